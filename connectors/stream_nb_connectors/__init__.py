@@ -1,0 +1,1 @@
+"""Sources and sinks for stream-nb: files, memory and Kafka."""

@@ -1,0 +1,82 @@
+"""Flags made from the settings model, so that each setting is declared once."""
+
+import functools
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from pydantic import SecretStr
+from pydantic.fields import FieldInfo
+
+from stream_nb.cli.messages import set_up_logging
+from stream_nb.errors import SettingsError
+from stream_nb.settings import ProcessSettings
+from stream_nb.settings.section import Section
+from stream_nb.settings.sources import load_settings
+
+Command = Callable[..., Any]
+
+
+def _option(name: str, field: FieldInfo) -> Callable[[Command], Command]:
+    flag, kind = "--" + name.replace("_", "-"), get_origin(field.annotation)
+    text = field.description or ""
+    if field.annotation is bool:
+        return click.option(f"{flag}/--no-{flag[2:]}", name, default=None, help=text)
+    if kind in (list, dict):
+        metavar = "KEY=VALUE" if kind is dict else "VALUE"
+        return click.option(flag, name, multiple=True, metavar=metavar, help=f"{text} Repeatable.")
+    metavar = "|".join(get_args(field.annotation)) if kind is Literal else "VALUE"
+    default = "" if field.default is None else f" [default: {field.default}]"
+    return click.option(flag, name, metavar=metavar, help=text + default)
+
+
+def _table(name: str, pairs: tuple[str, ...]) -> dict[str, Any]:
+    table = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise SettingsError(f"--{name.replace('_', '-')} expects KEY=VALUE")
+        try:
+            table[key] = json.loads(value) if value.startswith("[") else value
+        except ValueError:
+            table[key] = value
+    return table
+
+
+def with_settings(*sections: type[Section]) -> Callable[[Command], Command]:
+    """Give a command the sections' flags and `--config`, and pass it `settings`.
+
+    Secrets get no flag, since other users of a machine can read a command line.
+    """
+    fields = {
+        name: field
+        for section in (ProcessSettings, *sections)
+        for name, field in section.model_fields.items()
+        if SecretStr not in (field.annotation, *get_args(field.annotation))
+    }
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def call(config: Path | None, **arguments: Any) -> Any:
+            flags = {}
+            for name, field in fields.items():
+                if (value := arguments.pop(name)) not in (None, ()):
+                    is_table = get_origin(field.annotation) is dict
+                    flags[name] = _table(name, value) if is_table else value
+            settings = load_settings(flags, config)
+            set_up_logging(settings.log_format)
+            return command(settings=settings, **arguments)
+
+        decorated: Command = call
+        for name, field in reversed(fields.items()):
+            decorated = _option(name, field)(decorated)
+        return click.option(
+            "--config",
+            type=click.Path(path_type=Path),
+            envvar="STREAM_NB_CONFIG",
+            help="A TOML file of settings. Flags and STREAM_NB_* variables override it.",
+        )(decorated)
+
+    return decorate

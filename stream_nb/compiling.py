@@ -1,0 +1,64 @@
+"""The one way that kernels are compiled and cached."""
+
+import re
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parent
+_IMPORT = re.compile(rb"^from stream_nb\.([\w.]+) import", re.MULTILINE)
+
+
+@cache
+def _source_digest(module: str) -> int:
+    """Checksum of a module and of the modules that it imports from this package."""
+    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    source = path.read_bytes() if path.is_file() else b""
+    imported = [_source_digest(name.decode()) for name in _IMPORT.findall(source)]
+    return zlib.crc32(source + repr(imported).encode())
+
+
+def _compile(function: F, **options: Any) -> F:
+    # numba notices only changes to a kernel's own file. It names cache files after the function,
+    # so a name that carries the imports' checksum keeps a changed callee from going unnoticed.
+    digest = _source_digest(function.__module__.removeprefix("stream_nb."))
+    function.__qualname__ += f"_{digest:08x}"
+    return cast(F, numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+
+
+def kernel(function: F) -> F:
+    """A function that Python calls: bounds checked, and cached on disk.
+
+    Kernels allocate nothing; their wrappers own the arrays. That lets numba leave out reference
+    counting, which otherwise costs more than the arithmetic.
+    """
+    compiled = _compile(function, boundscheck=True, _nrt=False)
+    with suppress(RuntimeError):  # No cache folder is writable: compile at every start.
+        cast(Any, compiled).enable_caching()
+    return compiled
+
+
+def step(function: F) -> F:
+    """A function that only kernels call, bounds checked."""
+    return _compile(function, boundscheck=True, _nrt=False, no_cpython_wrapper=True)
+
+
+def inlined(function: F) -> F:
+    """A step that is called for every byte or feature, where a call would cost more than it."""
+    return _compile(
+        function, boundscheck=True, _nrt=False, no_cpython_wrapper=True, forceinline=True
+    )
+
+
+def vectorised(function: F) -> F:
+    """A step that loops over whole slices. It indexes nothing by data, so it has no checks."""
+    return _compile(
+        function, boundscheck=False, _nrt=False, no_cpython_wrapper=True, forceinline=True
+    )

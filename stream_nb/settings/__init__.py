@@ -1,0 +1,44 @@
+"""One validated model holds every setting. `sources` fills it from flags, variables and TOML."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from stream_nb.errors import SettingsError
+from stream_nb.settings.drift import DriftSettings
+from stream_nb.settings.engine import EngineSettings
+from stream_nb.settings.http import HttpSettings
+from stream_nb.settings.inputs import InputSettings
+from stream_nb.settings.kafka import KafkaSettings
+from stream_nb.settings.section import Section
+
+
+class ProcessSettings(Section):
+    state: Path = Field(default=Path(".stream-nb"), description="The state folder.")
+    log_format: Literal["text", "json"] = Field(
+        default="text", description="The form of messages on stderr."
+    )
+
+
+class Settings(
+    HttpSettings, KafkaSettings, InputSettings, DriftSettings, EngineSettings, ProcessSettings
+):
+    """Every setting, each with a working default.
+
+    >>> Settings(target_precision=0.95, confirm_after="3d").confirm_after
+    datetime.timedelta(days=3)
+    """
+
+
+def validate_settings(values: dict[str, Any]) -> Settings:
+    """Build the settings, or raise one error that names each wrong one."""
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        faults = [
+            f"{'.'.join(map(str, fault['loc'])) or 'settings'}: "
+            + ("no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
+            for fault in error.errors()
+        ]
+        raise SettingsError(f"bad setting {'; '.join(faults)}") from None

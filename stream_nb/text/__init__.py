@@ -1,0 +1,1 @@
+"""From a ticket's content to tokens and features."""

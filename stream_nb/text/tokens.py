@@ -1,0 +1,288 @@
+"""The tokeniser: packed contents in, one array of tokens out, for routing and drift alike.
+
+- A token is known by a 64-bit hash of its folded characters, so no table ever holds text.
+- A word is a run of letters, marks and digits. Codes stay whole: ERR-4012, v2.3.1, C#.
+- In scripts without spaces each character, with its marks, is a token; pairs make the words.
+- A field's value is one token.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_nb.compiling import inlined, kernel, step, vectorised
+from stream_nb.content import PART, VALUE
+from stream_nb.text.characters import (
+    CLASS_BITS,
+    CLASS_MASK,
+    INVISIBLE,
+    LOWER,
+    MARK,
+    NEWLINE,
+    NUMERAL,
+    PUNCTUATION,
+    SPACE,
+    STOP,
+    SYLLABLE,
+    SYMBOL,
+    TABLE,
+    UPPER,
+    learn_characters,
+)
+
+Bytes = NDArray[np.uint8]
+Cells = NDArray[np.uint32]
+
+# Flags: where a token stands, and what it looks like.
+SUBJECT: Final = 1 << 0
+FIELD: Final = 1 << 1
+PART_START: Final = 1 << 2  # The first token of the subject or of the text.
+LINE_START: Final = 1 << 3
+SENTENCE_START: Final = 1 << 4
+AFTER_SPACE: Final = 1 << 5  # White space lies between this token and the one before.
+AFTER_PUNCTUATION: Final = 1 << 6
+CAPITAL: Final = 1 << 7
+INNER_CAPITAL: Final = 1 << 8
+LETTER: Final = 1 << 9
+DIGIT: Final = 1 << 10
+UNSPACED: Final = 1 << 11
+
+_NEW_PART: Final = PART_START | LINE_START | SENTENCE_START | AFTER_SPACE
+_END: Final = b"\xfd"  # Closes each ticket in a batch. Like PART and VALUE, it is not UTF-8.
+_CLOSE: Final = _END[0]
+_PART: Final = PART[0]
+_VALUE: Final = VALUE[0]
+_HYPHEN, _UNDERSCORE, _DOT, _HASH, _PLUS = b"-_.#+"
+STEM_LENGTH: Final = 4
+
+TOKEN: Final = np.dtype(
+    [
+        ("key", np.uint64),
+        ("stem", np.uint64),  # The key of the word's first letters, or of the field's name.
+        ("start", np.uint32),  # Byte offsets in `Tokens.data`. A field spans its name and value.
+        ("end", np.uint32),
+        ("flags", np.uint32),
+    ],
+    align=True,
+)
+
+
+class Tokens(NamedTuple):
+    """Ticket i has the tokens `tokens[first[i] : first[i + 1]]`: subject, text, then fields."""
+
+    data: Bytes
+    first: NDArray[np.int64]
+    tokens: NDArray[Any]
+
+
+_SEED: Final = np.uint64(0xCBF29CE484222325)
+_ODD: Final = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inlined
+def combine(key: np.uint64, other: np.uint64) -> np.uint64:
+    """The key of one thing followed by another."""
+    mixed = (key * _ODD ^ other) * _SEED
+    return mixed ^ mixed >> np.uint64(29)
+
+
+@inlined
+def _absorb(state: np.uint64, cell: int) -> np.uint64:
+    state = (state ^ np.uint64(cell >> CLASS_BITS)) * _ODD
+    return state << np.uint64(23) | state >> np.uint64(41)
+
+
+@inlined
+def _code_point(data: Bytes, at: int) -> tuple[int, int]:
+    """Decode the character that starts at a byte; return it and where the next one starts."""
+    lead = np.int64(data[at]).item()
+    if lead < 0x80:
+        return lead, at + 1
+    if lead >= _CLOSE:
+        return 0, at + 1
+    length = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    point = lead & 0x7F >> length
+    for i in range(at + 1, at + length):
+        point = point << 6 | data[i] & 0x3F
+    return point, at + length
+
+
+@inlined
+def _read(data: Bytes, at: int, table: Cells) -> tuple[int, int]:
+    """Return the table's cell for the character at a byte, and where the next one starts."""
+    point, after = _code_point(data, at)
+    return np.int64(table[np.uint64(point)]).item(), after
+
+
+@step
+def _continues_code(data: Bytes, at: int, table: Cells, flags: int) -> bool:
+    """Whether the punctuation at a byte lies inside a code."""
+    cell, after = _read(data, at, table)
+    char, kind = cell >> CLASS_BITS, _read(data, after, table)[0] & CLASS_MASK
+    if char == _DOT:
+        return kind == NUMERAL and 0x30 <= data[at - 1] <= 0x39
+    if char in (_HYPHEN, _UNDERSCORE):
+        if flags & DIGIT:
+            return kind >= LOWER
+        while kind >= LOWER and kind != NUMERAL:
+            cell, after = _read(data, after, table)
+            kind = cell & CLASS_MASK
+        return kind == NUMERAL
+    return False
+
+
+@inlined
+def _language_suffix(data: Bytes, at: int) -> int:
+    """The length of the # of C# or the ++ of C++, after a word of one letter."""
+    return 1 if data[at] == _HASH else 2 if data[at] == _PLUS and data[at + 1] == _PLUS else 0
+
+
+@inlined
+def _word(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
+    """Read the word that starts at a byte into a token; return where it ends."""
+    state = stem = _SEED
+    length = 0
+    while True:
+        cell, after = _read(data, at, table)
+        kind = cell & CLASS_MASK
+        if kind == LOWER:
+            flags |= LETTER
+        elif kind == UPPER:
+            flags |= LETTER | (INNER_CAPITAL if length else CAPITAL)
+        elif kind == NUMERAL:
+            flags |= DIGIT
+        elif kind == INVISIBLE:
+            at = after
+            continue
+        elif kind == SPACE or not (kind == MARK or _continues_code(data, at, table, flags)):
+            break
+        state = _absorb(state, cell)
+        length += 1
+        stem = state if length <= STEM_LENGTH else stem
+        at = after
+    if length == 1 and flags & LETTER:
+        for _ in range(_language_suffix(data, at)):
+            cell, at = _read(data, at, table)
+            state = stem = _absorb(state, cell)
+    token.key, token.stem, token.flags = state, stem, flags
+    return at
+
+
+@step
+def _cluster(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
+    """Read one character and its marks into a token; return where they end."""
+    cell, at = _read(data, at, table)
+    state = _absorb(_SEED, cell)
+    while True:
+        cell, after = _read(data, at, table)
+        if cell & CLASS_MASK == MARK:
+            state = _absorb(state, cell)
+        elif cell & CLASS_MASK != INVISIBLE:
+            break
+        at = after
+    token.key, token.stem, token.flags = state, state, flags
+    return at
+
+
+@step
+def _field(data: Bytes, at: int, table: Cells, token: Any) -> int:
+    """Read one field's name and value into a token; return where they end."""
+    state = _ODD
+    while data[at] != _PART and data[at] != _CLOSE:
+        if data[at] == _VALUE:
+            token.stem = state
+        cell, at = _read(data, at, table)
+        state = _absorb(state, cell)
+    token.key, token.flags = state, FIELD
+    return at
+
+
+@step
+def _ticket(
+    data: Bytes, at: int, table: Cells, tokens: NDArray[Any], count: int
+) -> tuple[int, int]:
+    """Append one ticket's tokens; return where the next starts, and the new number of tokens."""
+    part, gap = SUBJECT, _NEW_PART
+    while data[at] != _CLOSE:
+        if data[at] == _PART:
+            at += 1
+            part, gap = (0 if part == SUBJECT else FIELD), _NEW_PART
+            continue
+        cell, after = _read(data, at, table)
+        kind = cell & CLASS_MASK
+        if part == FIELD or kind >= LOWER or kind in (SYLLABLE, SYMBOL):
+            token = tokens[count]
+            token.start = at
+            if part == FIELD:
+                after = _field(data, at, table, token)
+            elif kind >= LOWER:
+                after = _word(data, at, table, token, part | gap)
+            else:
+                shape = UNSPACED | LETTER if kind == SYLLABLE else 0
+                after = _cluster(data, at, table, token, part | gap | shape)
+            token.end = after
+            count += 1
+            gap = 0
+        elif kind == SPACE:
+            gap |= AFTER_SPACE
+        elif kind == NEWLINE:
+            gap |= LINE_START | SENTENCE_START | AFTER_SPACE
+        elif kind == STOP:
+            gap |= SENTENCE_START | AFTER_PUNCTUATION
+        elif kind == PUNCTUATION:
+            gap |= AFTER_PUNCTUATION
+        at = after
+    return at + 1, count
+
+
+@vectorised
+def _is_ascii(data: Bytes) -> bool:
+    beyond = 0
+    for i in range(len(data)):
+        beyond += 0x80 <= data[i] < _CLOSE
+    return beyond == 0
+
+
+@kernel
+def _tokenise(data: Bytes, table: Cells, first: NDArray[np.int64], tokens: NDArray[Any]) -> bool:
+    """Fill `first` and `tokens`. False if the table must learn some characters first."""
+    at = 0
+    if not _is_ascii(data):
+        while at < len(data):
+            point, at = _code_point(data, at)
+            if not table[point]:
+                return False
+    at = 0
+    for ticket in range(len(first) - 1):
+        at, first[ticket + 1] = _ticket(data, at, table, tokens, first[ticket])
+    return True
+
+
+class Tokeniser:
+    """Reuses its buffer: a batch's tokens are valid until the next batch.
+
+    >>> from stream_nb.content import pack
+    >>> batch = Tokeniser()([pack("", "ERR-4012 in v2.3.1, C#: 退款")])
+    >>> [spelling(batch, token) for token in range(batch.first[1])]
+    ['ERR-4012', 'in', 'v2.3.1', 'C#', '退', '款']
+    """
+
+    def __init__(self) -> None:
+        self._tokens = np.empty(0, TOKEN)
+
+    def __call__(self, contents: Sequence[bytes]) -> Tokens:
+        data = np.frombuffer(_END.join([*contents, b""]), np.uint8)
+        if len(self._tokens) < len(data):
+            self._tokens = np.empty(2 * len(data), TOKEN)  # Only the pages in use take memory.
+        first = np.zeros(len(contents) + 1, np.int64)
+        while not _tokenise(data, TABLE, first, self._tokens):
+            learn_characters(data.tobytes().decode(errors="ignore"))
+        return Tokens(data, first, self._tokens)
+
+
+def spelling(batch: Tokens, first: int, last: int | None = None) -> str:
+    """A token, or a run of them, as the ticket spells it. A field reads `name=value`."""
+    start, end = batch.tokens[first]["start"], batch.tokens[first if last is None else last]["end"]
+    return batch.data[start:end].tobytes().replace(VALUE, b"=").decode()
