@@ -1,0 +1,67 @@
+"""Routes that only look: status, traffic, queues, alerts and stored tickets."""
+
+from typing import Annotated, Final
+
+from fastapi import FastAPI, Query
+
+from stream_nb.ports import Desk
+from stream_nb.results import Alert, Candidate, QueueView, RouterStatus, TicketView
+from stream_nb.web.activity import Activity, Span, Traffic
+
+_MAX_LISTED: Final = 1000
+
+Limit = Annotated[int, Query(ge=1, le=_MAX_LISTED)]
+
+
+class Status(RouterStatus):
+    role: str
+    ready: bool
+    lag: dict[str, int]
+
+
+class ReviewTicket(TicketView):
+    top: list[Candidate]
+
+
+def add_view_routes(app: FastAPI, desk: Desk, activity: Activity) -> None:
+    @app.get("/status", tags=["Watch"])
+    def status() -> Status:
+        """The model's size and live precision, and this worker's role and lag."""
+        role, ready, lag = desk.health()
+        return {**desk.router.status(), "role": role, "ready": ready, "lag": dict(lag)}
+
+    @app.get("/traffic", tags=["Watch"])
+    def traffic(span: Span = "minute") -> Traffic:
+        """What this worker has emitted since it started: the span in 60 steps, oldest first."""
+        return activity.traffic(span)
+
+    @app.get("/queues", tags=["Watch"])
+    def queues() -> list[QueueView]:
+        """Each queue's size, threshold and live precision."""
+        return desk.router.queues()
+
+    @app.get("/alerts", tags=["Watch"])
+    def alerts(limit: Limit = 50) -> list[Alert]:
+        """The latest alerts, newest first."""
+        return desk.alerts(limit)
+
+    @app.get("/review", tags=["Watch"])
+    def review(limit: Limit = 50) -> list[ReviewTicket]:
+        """Unlabelled tickets that were not routed automatically, newest first.
+
+        `predicted` is what was emitted at the time; `top` is what the model would say now.
+        """
+        tickets = desk.review(limit)
+        predictions = desk.router.predict_many(tickets)
+        return [
+            {**ticket, "top": prediction["top"]}
+            for ticket, prediction in zip(tickets, predictions, strict=True)
+        ]
+
+    # Ids are in the query because a path cannot hold every id: browsers resolve `..`.
+    @app.get("/tickets", tags=["Watch"])
+    def tickets(
+        ids: Annotated[list[str], Query(alias="id", max_length=_MAX_LISTED)],
+    ) -> list[TicketView]:
+        """The stored tickets among these ids. Unknown and deleted ones are left out."""
+        return [ticket for ticket in map(desk.ticket, ids) if ticket]
