@@ -1,0 +1,173 @@
+"""Fit the mapping to one file, from its columns and its first records, and say what was chosen."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Final, get_args
+
+from stream_nb.decoding import Decoder
+from stream_nb.decoding.columns import choose_columns, choose_fields, flag_of, list_columns
+from stream_nb.decoding.envelopes import open_envelope
+from stream_nb.decoding.json_values import parse_json
+from stream_nb.decoding.mapping import Context
+from stream_nb.decoding.paths import compile_path
+from stream_nb.decoding.shapes import COLUMN_SETTINGS, load_preset, shapes_of
+from stream_nb.decoding.times import is_ambiguous, shown_order
+from stream_nb.errors import BadRecord, InputError
+from stream_nb.events import Mode, Record, content_of
+from stream_nb.settings import Settings
+from stream_nb_connectors.files.chunks import Chunk
+from stream_nb_connectors.files.opening import OpenFile
+
+_log = logging.getLogger(__name__)
+
+_SAMPLED_JSON: Final = 200
+_CONTENT: Final = frozenset({"subject", "text", "fields"})
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+class _RowNames:
+    """Ids for a file that has none, each from its row and all rows before it.
+
+    So the same file gives the same ids, however it is named or saved, and another file's
+    rows get other ids.
+    """
+
+    def __init__(self) -> None:
+        self._rows = 0
+        self._digest = hashlib.sha256()
+
+    def __call__(self, record: Record) -> str:
+        if (content := content_of(record)) is None:
+            raise BadRecord("the record has no subject, text or fields, and no id")
+        self._rows += 1
+        self._digest.update(b"%d %b %a" % (len(content), content, record.label))
+        return f"row{self._rows}-{self._digest.hexdigest()[:16]}"
+
+
+def fit_decoder(
+    file: OpenFile, first: Chunk, settings: Settings, mode: Mode, is_export: bool
+) -> Decoder:
+    is_table = file.contents.columns is not None
+    rows = [r for r in first.records if isinstance(r, dict)] if is_table else _sample(first)
+    if settings.format != "events" and (not is_table or _has_preset_ids(rows, settings)):
+        return Decoder(settings, Context(is_export))
+
+    columns = file.contents.columns or list(dict.fromkeys(key for row in rows for key in row))
+    keys = [key for key in COLUMN_SETTINGS if key != "label" or mode is not Mode.PREDICT]
+    if not is_table:
+        _refuse_webhooks(file.name, rows, settings)
+        # The contract's own keys need no search, and on a stream its other keys mean nothing.
+        is_contract = not is_export and "id" in columns and {"text", "fields"} & set(columns)
+        keys = [
+            key
+            for key in keys
+            if getattr(settings, COLUMN_SETTINGS[key]) or not (is_contract or key in columns)
+        ]
+    chosen = choose_columns(file.name, columns, settings, keys)
+    named = {key: path for key in keys if (path := getattr(settings, COLUMN_SETTINGS[key]))}
+    fields = choose_fields(columns, settings)
+    _check_named(file, rows, columns, {flag_of(key): named[key] for key in named.keys() - chosen})
+    for path in fields.values():
+        _check_named(file, rows, columns, {"--field-column": path})
+
+    used = {key: key for key in Record.__struct_fields__ if key in columns} | named | chosen
+    has_content = bool(fields or _CONTENT & used.keys())
+    if is_table and not has_content:
+        _check_labels_alone(file.name, columns, used)
+    # The contract asks every record of a live stream for its id.
+    needs_ids = has_content and "id" not in used and (is_export or not file.is_live)
+    if is_table or needs_ids or any(key != column for key, column in used.items()):
+        _announce(file.name, columns, used, fields)
+    changes: dict[str, Any] = {
+        COLUMN_SETTINGS[key]: column
+        for key, column in chosen.items()
+        if column != key or key in named
+    }
+    changes["format"] = "events"
+    changes["field_column"] = [f"{name}={column}" for name, column in fields.items()]
+    changes["date_order"] = settings.date_order or _date_order(file, rows, used)
+    context = Context(is_export, is_table, _RowNames() if needs_ids else None)
+    return Decoder(settings.model_copy(update=changes), context)
+
+
+def _sample(first: Chunk) -> Rows:
+    rows = []
+    for value in first.records[:_SAMPLED_JSON]:
+        with suppress(BadRecord):
+            if isinstance(record := parse_json(value), dict) and (row := open_envelope(record).row):
+                rows.append(row)
+    return rows
+
+
+def _has_preset_ids(rows: Rows, settings: Settings) -> bool:
+    """Parquet may hold an API's nested records rather than a sheet's columns."""
+    is_nested = any(isinstance(value, dict) for row in rows[:1] for value in row.values())
+    return is_nested and any(shape.values["id"](rows[0]) for shape in shapes_of(settings))
+
+
+def _refuse_webhooks(source: str, rows: Rows, settings: Settings) -> None:
+    """A webhook's own `id` and `subject` could pass for a ticket's."""
+    if not rows or settings.id_column or {"text", "label", "deleted"} & rows[0].keys():
+        return
+    for name in get_args(Settings.model_fields["format"].annotation):
+        for shape in load_preset(name)["shapes"][:-1]:
+            if all(compile_path(shape["values"][key])(rows[0]) for key in ("id", "subject")):
+                raise InputError(f"{source} holds {name} webhooks; add --format {name}")
+
+
+def _check_named(
+    file: OpenFile, rows: Rows, columns: Sequence[str], paths: Mapping[str, str]
+) -> None:
+    for flag, path in paths.items():
+        with suppress(BadRecord):
+            if path in columns or any(value is not None for value in map(compile_path(path), rows)):
+                continue
+            fault = f"{file.name}: {flag} names {path!r}, but {list_columns(columns)}"
+            if file.contents.columns is not None:
+                raise InputError(fault)
+            # JSON has no header: a later record may still have it.
+            _log.warning(fault)
+
+
+def _check_labels_alone(source: str, columns: Sequence[str], used: Mapping[str, str]) -> None:
+    is_complete = "id" in used and ("label" in used or "deleted" in used)
+    if not is_complete or set(columns) - {"", *used.values()}:
+        raise InputError(
+            f"{source}: no column holds the text; name it with --text-column "
+            f"({list_columns(columns)})"
+        )
+
+
+def _announce(
+    source: str, columns: Iterable[str], used: Mapping[str, str], fields: Mapping[str, str]
+) -> None:
+    parts = [f"{key} from {used[key]!r}" for key in Record.__struct_fields__ if key in used]
+    parts += [f"field {name} from {column!r}" for name, column in fields.items()]
+    parts += ["ids made from the rows"] * ("id" not in used)
+    unused = set(columns) - {"", *used.values(), *fields.values()}
+    note = f"; other columns not used: {len(unused)}" if unused else ""
+    _log.info("%s: %s%s", source, ", ".join(parts), note)
+
+
+def _date_order(file: OpenFile, rows: Rows, used: Mapping[str, str]) -> str | None:
+    times = [
+        (column, value)
+        for key, column in used.items()
+        if key in ("created_at", "labeled_at")
+        for row in rows
+        if isinstance(value := row.get(column), str)
+    ]
+    orders = {shown_order(value) for _, value in times} - {None}
+    if len(orders) == 1:
+        return orders.pop()
+    # In JSON such a time is one record's fault. In a table it is the column's.
+    for column, value in times if file.contents.columns else ():
+        if is_ambiguous(value):
+            raise InputError(
+                f"{file.name}: the date {value.split()[0][:10]} in column {column!r} could start "
+                "with the day or the month; say which with --date-order dmy or --date-order mdy"
+            )
+    return None

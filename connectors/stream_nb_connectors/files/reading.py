@@ -1,0 +1,180 @@
+"""Files to batches of events."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any, Final
+
+from stream_nb.decoding.columns import choose_columns, list_columns
+from stream_nb.decoding.json_values import parse_json
+from stream_nb.errors import BadRecord, InputError
+from stream_nb.events import Event, Mode
+from stream_nb.ports import Batch
+from stream_nb.results import Rejected, rejected
+from stream_nb.settings import Settings
+from stream_nb_connectors.files.chunks import Chunk
+from stream_nb_connectors.files.history import Fingerprint, History
+from stream_nb_connectors.files.layout import fit_decoder
+from stream_nb_connectors.files.opening import STDIN, OpenFile, check_readable, open_file
+
+_log = logging.getLogger(__name__)
+
+# With this share rejected, the format or the mapping is wrong rather than the records.
+_NEARLY_ALL: Final = 0.95
+_ENOUGH_TO_JUDGE: Final = 5000
+
+Progress = Callable[[int, int], None]
+"""Hears how many bytes are read, and how many there are."""
+Outcome = Event | Rejected | None
+
+
+def read_files(
+    paths: Sequence[str],
+    settings: Settings,
+    mode: Mode,
+    positions: Mapping[str, bytes] = {},
+    progress: Progress | None = None,
+) -> Iterator[Batch]:
+    """Read files in order; `-` is stdin.
+
+    Records that `positions` shows as applied are not applied again: their tickets are only
+    predicted, or with Mode.LEARN left out.
+    """
+    check_readable(paths)
+    history = History(positions, settings)
+    sizes = [0 if path == STDIN else os.path.getsize(path) for path in paths]
+    for index, path in enumerate(paths):
+        with open_file(path, settings) as file:
+            if mode is Mode.LEARN and len(paths) == 1:
+                _require_labels(file, settings)
+            decoded = _decode(
+                file, settings, mode, file.contents.is_export or mode is not Mode.ROUTE
+            )
+            if file.is_live or mode is Mode.PREDICT:
+                batches = (Batch(list(filter(None, outcomes))) for _, outcomes in decoded)
+            else:
+                batches = _once(path, decoded, history, settings)
+            for batch in batches:
+                yield batch
+                if progress and not file.is_live:
+                    progress(sum(sizes[:index]) + file.bytes_read(), sum(sizes))
+
+
+def read_rows(
+    path: str, settings: Settings, mode: Mode = Mode.ROUTE, progress: Progress | None = None
+) -> Iterator[tuple[Mapping[str, Any], list[Event | Rejected]]]:
+    """Read an export: each row as it stands, beside its events. An unreadable row is empty."""
+    path = os.fspath(path)
+    check_readable([path])
+    with open_file(path, settings) as file:
+        for chunk, outcomes in _decode(file, settings, mode, is_export=True):
+            for row, outcome in zip(chunk.records, outcomes, strict=True):
+                if isinstance(row, bytes) and len(row) <= settings.max_record_bytes:
+                    with suppress(BadRecord):
+                        row = parse_json(row)
+                yield row if isinstance(row, dict) else {}, [outcome] if outcome else []
+            if progress and not file.is_live:
+                progress(file.bytes_read(), os.path.getsize(path))
+
+
+def _require_labels(file: OpenFile, settings: Settings) -> None:
+    columns = file.contents.columns
+    if not columns or settings.label_column or settings.format != "events":
+        return
+    if not choose_columns(file.name, columns, settings, ["label"]):
+        raise InputError(
+            f"{file.name}: no column holds the label; name it with --label-column "
+            f"({list_columns(columns)})"
+        )
+
+
+def _decode(
+    file: OpenFile, settings: Settings, mode: Mode, is_export: bool
+) -> Iterator[tuple[Chunk, list[Outcome]]]:
+    unit, chunks, columns, _ = file.contents
+    if (first := next(chunks, None)) is None:
+        _log.warning("%s holds no records", file.name)
+        return
+    decoder = fit_decoder(file, first, settings, mode, is_export)
+    decode = decoder.from_json if columns is None else decoder.from_mapping
+    origin, tally = f"{file.name} {unit}", _Tally(file.name)
+    for chunk in chain([first], chunks):
+        outcomes = [
+            rejected(record, f"{origin} {number}")
+            if type(record) is BadRecord
+            else decode(record, mode, origin, number)
+            for number, record in zip(*chunk, strict=True)
+        ]
+        yield chunk, outcomes
+        tally.add(outcomes)
+        tally.check(at_least=_ENOUGH_TO_JUDGE)
+    tally.check(at_least=1)
+    if decoder.skipped:
+        _log.info("%s: irrelevant records skipped: %d", file.name, decoder.skipped)
+
+
+class _Tally:
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._records = self._rejected = 0
+        self._latest: Rejected | None = None
+
+    def add(self, outcomes: list[Outcome]) -> None:
+        rejections = [outcome for outcome in outcomes if type(outcome) is dict]
+        self._records += len(outcomes)
+        self._rejected += len(rejections)
+        if rejections:
+            # The middle one is typical; the first and the last may be a title and a total.
+            self._latest = rejections[len(rejections) // 2]
+
+    def check(self, at_least: int) -> None:
+        is_hopeless = self._rejected > _NEARLY_ALL * self._records
+        if self._latest and is_hopeless and self._records >= at_least:
+            raise InputError(
+                f"{self._rejected} of {self._records} records of {self._source} were rejected, "
+                f"such as {self._latest['source']}: {self._latest['reason']}. "
+                "Check --format and the --*-column flags"
+            )
+
+
+def _once(
+    path: str, decoded: Iterator[tuple[Chunk, list[Outcome]]], history: History, settings: Settings
+) -> Iterator[Batch]:
+    fingerprint, key, known = Fingerprint(settings), "", 0
+    for chunk, outcomes in decoded:
+        if not key:
+            key = history.new_key(chunk.records[0])
+            known = 0 if settings.read_again else _count_known(path, chunk, history, settings)
+        old = max(known - fingerprint.count, 0)
+        fingerprint.add(chunk.records)
+        new = list(filter(None, outcomes[old:]))
+        # A last line that is still being written is rejected now, and must not be marked as read.
+        applies = any(type(outcome) is Event for outcome in new)
+        positions = history.remember(key, fingerprint.mark) if applies else {}
+        yield Batch([*_replayed(outcomes[:old]), *new], positions)
+
+
+def _count_known(path: str, first: Chunk, history: History, settings: Settings) -> int:
+    if not (marks := history.marks_of(first.records[0])):
+        return 0
+    with open_file(path, settings) as file:
+        known = history.count_known(marks, file.contents.chunks)
+    if known:
+        _log.info(
+            "%s: records that were read before and are not learned again: %d "
+            "(--read-again applies them)",
+            file.name,
+            known,
+        )
+    return known
+
+
+def _replayed(outcomes: list[Outcome]) -> Iterator[Event | Rejected]:
+    for outcome in filter(None, outcomes):
+        if not isinstance(outcome, Event):
+            yield outcome
+        elif outcome.mode is Mode.ROUTE and outcome.content is not None:
+            outcome.mode = Mode.PREDICT
+            yield outcome

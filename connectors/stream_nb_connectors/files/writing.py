@@ -1,0 +1,109 @@
+"""Results as JSON lines, and rows with their predictions as a sheet."""
+
+import csv
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Final
+
+import msgspec
+
+from stream_nb.errors import StreamNBError
+from stream_nb.results import Result
+
+# A spreadsheet that expects semicolons starts a new cell after one, even inside quotes.
+_FORMULA = re.compile(r'\A(?=\s*+[=+\-@＝＋－＠]|[\t\r])|(?<=;)(?="*+[=+\-@])')
+_NUMBER = re.compile(r"-\d+(?:[.,]\d+)?")
+_RESULT_COLUMNS: Final = ("predicted_label", "confidence", "decision", "runner_up")
+_encoder = msgspec.json.Encoder()
+
+
+class JsonLines:
+    """A sink. Results are flushed before their effects are committed, so none is lost."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def __call__(self, results: Sequence[Result]) -> None:
+        try:
+            lines = _encoder.encode_lines(results)
+        except UnicodeError:
+            lines = "".join(json.dumps(result) + "\n" for result in results).encode()
+        try:
+            self._stream.write(lines)
+            self._stream.flush()
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise StreamNBError(f"cannot write the results: {error.strerror}") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a draft that takes the file's place only once it is complete."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        try:
+            draft.touch()
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StreamNBError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_sheet(path: Path, rows: Iterable[tuple[Mapping[str, Any], Result]]) -> None:
+    """Write each row with its prediction, or with the reason why it has none."""
+    columns: dict[str, None] = {}
+    added = dict.fromkeys(_RESULT_COLUMNS)
+    # JSON records need not share their keys, so the header is known only after the last one.
+    with tempfile.TemporaryFile("w+", dir=path.parent) as spool:
+        for row, result in rows:
+            cells, outcome = {key: _cell(value) for key, value in row.items()}, _outcome(result)
+            columns.update(dict.fromkeys(cells))
+            added.update(dict.fromkeys(outcome))
+            spool.write(json.dumps([cells, outcome]) + "\n")
+        spool.seek(0)
+        # The byte-order mark is how Excel knows that the file is UTF-8.
+        with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as sheet:
+            writer = csv.writer(sheet, quoting=csv.QUOTE_ALL)
+            names = [f"{name} (stream-nb)" if name in columns else name for name in added]
+            writer.writerow(map(_cell, [*columns, *names]))
+            for cells, outcome in map(json.loads, spool):
+                writer.writerow([*map(cells.get, columns), *map(outcome.get, added)])
+
+
+def _outcome(result: Result) -> dict[str, str]:
+    if result["type"] == "rejected":
+        return {
+            "decision": "rejected",
+            "rejection": _cell(f"{result['source']}: {result['reason']}"),
+        }
+    assert result["type"] == "prediction"
+    runner_up = result["top"][1]["label"] if len(result["top"]) > 1 else None
+    values = (result["label"], round(result["confidence"], 4), result["decision"], runner_up)
+    outcome: dict[str, Any] = dict(zip(_RESULT_COLUMNS, values, strict=True))
+    if "reasons" in result:
+        outcome["reasons"] = [reason["term"] for reason in result["reasons"]]
+    return {name: _cell(value) for name, value in outcome.items()}
+
+
+def _cell(value: Any) -> str:
+    """Spell a value so that no spreadsheet takes it for a formula.
+
+    >>> _cell("=1+1"), _cell(-2), _cell(["a", "b"]), _cell(101.0)
+    ("'=1+1", '-2', 'a, b', '101')
+    """
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = ", ".join(value)
+    elif isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = "" if value is None else str(value)
+    return text if _NUMBER.fullmatch(text) else _FORMULA.sub("'", text)

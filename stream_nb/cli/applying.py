@@ -1,0 +1,77 @@
+"""What `run` and `train` share: apply files to a state folder, and sum up."""
+
+import gc
+import logging
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Final
+
+from stream_nb.cli.progress import progress_bar
+from stream_nb.cli.stopping import stopping
+from stream_nb.events import Mode
+from stream_nb.results import Result, RouterStatus
+from stream_nb.settings import Settings
+
+if TYPE_CHECKING:
+    from stream_nb.runner import Runner
+
+_log = logging.getLogger(__name__)
+
+# Batches make many objects and no cycles, so the default of 700 mostly scans live ones.
+_OBJECTS_BETWEEN_COLLECTIONS: Final = 200_000
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    before = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+def apply_files(runner: "Runner", files: Sequence[str], settings: Settings, mode: Mode) -> None:
+    from stream_nb_connectors.files import read_files
+    from stream_nb_connectors.files.writing import JsonLines
+
+    kinds: Counter[str] = Counter()
+    write = JsonLines(sys.stdout.buffer)
+
+    def sink(results: Sequence[Result]) -> None:
+        write(results)
+        kinds.update([result["type"] for result in results])
+
+    # Results that scroll through the terminal would tear the bar.
+    shown = settings.log_format == "text" and (mode is Mode.LEARN or not sys.stdout.isatty())
+    with stopping() as stop, rare_collections(), progress_bar("Reading", shown=shown) as progress:
+        batches = read_files(files, settings, mode, runner.positions, progress)
+        runner.run(stop.between(batches), sink)
+    _sum_up(kinds, runner.router.status(), mode)
+    stop.exit_if_asked("What was applied is saved; the same command goes on from there.")
+
+
+def _sum_up(kinds: Counter[str], status: RouterStatus, mode: Mode) -> None:
+    done = [_count(kinds["rejected"], "rejected record")]
+    if mode is Mode.ROUTE:
+        done = [_count(kinds["prediction"], "prediction"), _count(kinds["alert"], "alert"), *done]
+    _log.info(
+        "%s. The model has %s in %s.",
+        ", ".join(done),
+        _count(status["examples"], "example"),
+        _count(status["queues"], "queue"),
+    )
+    if status["waiting_labels"]:
+        _log.warning(
+            "Still waiting for their ticket: %s.", _count(status["waiting_labels"], "label")
+        )
+    if mode is Mode.LEARN and not status["examples"]:
+        _log.warning("No labelled ticket was found; check --format and --label-column.")
+    for advice in status["advice"]:
+        _log.info(advice)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,43 @@
+"""`stream-nb run`: route and learn a stream."""
+
+from contextlib import ExitStack
+
+import click
+
+from stream_nb.cli.applying import apply_files
+from stream_nb.cli.options import with_settings
+from stream_nb.events import Mode
+from stream_nb.settings import Settings
+
+
+@click.command("run")
+@click.argument("files", nargs=-1)
+@with_settings(Settings)
+def command(files: tuple[str, ...], settings: Settings) -> None:
+    """Route and learn a stream of events, from FILES, from stdin (-) or from --kafka.
+
+    From files, results go to stdout as JSON lines. A file that was read before is predicted
+    again, and nothing in it is learned twice.
+    """
+    if bool(files) == bool(settings.kafka):
+        raise click.UsageError("give either FILES (- for stdin) or --kafka HOST:PORT")
+    if settings.kafka:
+        from stream_nb.cli import cluster
+
+        cluster.run(settings)
+        return
+
+    from stream_nb_connectors.files import check_readable
+
+    check_readable(files)
+    from stream_nb.runner import Runner
+
+    with Runner(settings) as runner, ExitStack() as stack:
+        if settings.http:
+            from stream_nb.web.activity import Activity
+            from stream_nb.web.server import serving
+
+            activity = Activity()
+            runner.observers.append(activity.observe)
+            stack.enter_context(serving(runner, activity, settings))
+        apply_files(runner, files, settings, Mode.ROUTE)

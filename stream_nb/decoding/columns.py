@@ -1,0 +1,92 @@
+"""Find which columns of a file hold the id, subject, text, label and times."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Final
+
+from stream_nb.decoding.shapes import COLUMN_SETTINGS, load_preset, named_fields
+from stream_nb.errors import InputError
+from stream_nb.settings.inputs import MappingSettings
+
+# For these, a wrong choice would silently give a wrong model, so two candidates stop the command.
+_DECISIVE: Final = ("subject", "text", "label")
+_PUNCTUATION = re.compile(r"[\W_]+")
+_LONGEST_NAME: Final = 60
+_MOST_LISTED: Final = 60
+
+
+def plain_name(column: object) -> str:
+    """Spell a column's name without case, spaces or punctuation.
+
+    >>> plain_name(" Component/s "), plain_name("created_at") == plain_name("Created At")
+    ('components', True)
+    """
+    return _PUNCTUATION.sub("", str(column)).casefold() or str(column).strip()
+
+
+def flag_of(key: str) -> str:
+    return "--" + COLUMN_SETTINGS[key].replace("_", "-")
+
+
+def wanted_names(settings: MappingSettings) -> dict[str, list[list[str]]]:
+    """Return the names that each key's column may have, in groups from the likeliest down."""
+    usual, preset = load_preset("events")["columns"], load_preset(settings.format)["columns"]
+    wanted = {}
+    for key, setting in COLUMN_SETTINGS.items():
+        named = getattr(settings, setting)
+        groups = [[named]] if named else preset.get(key, []) + usual[key]
+        wanted[key] = [[plain_name(name) for name in group] for group in groups]
+    return wanted
+
+
+def header_names(settings: MappingSettings) -> frozenset[str]:
+    """Return every name that marks a row as a header."""
+    names = {name for groups in wanted_names(settings).values() for g in groups for name in g}
+    return frozenset(names | set(map(plain_name, named_fields(settings).values())))
+
+
+def list_columns(columns: Iterable[object]) -> str:
+    names = [name for name in dict.fromkeys(map(str, columns)) if name]
+    if any(len(name) > _LONGEST_NAME for name in names):
+        return "its first row is not a header"
+    more = ", ..." if len(names) > _MOST_LISTED else ""
+    return "its columns are " + ", ".join(map(repr, names[:_MOST_LISTED])) + more
+
+
+def choose_columns(
+    source: str, columns: Sequence[str], settings: MappingSettings, keys: Iterable[str]
+) -> dict[str, str]:
+    """Return the column of each key that has one. Raises InputError if there are two."""
+    wanted, chosen = wanted_names(settings), {}
+    named = {plain_name(getattr(settings, name) or "") for name in COLUMN_SETTINGS.values()}
+    named |= set(map(plain_name, named_fields(settings).values()))
+    for key in keys:
+        given = getattr(settings, COLUMN_SETTINGS[key])
+        # A column that the user has given one meaning is no candidate for another.
+        free = [column for column in columns if given or plain_name(column) not in named]
+        for group in wanted[key]:
+            found = [c for name in group for c in free if plain_name(c) == name]
+            found = [given] if given in found else list(dict.fromkeys(found))
+            if len(found) > 1 and key in _DECISIVE:
+                raise InputError(
+                    f"{source}: the {key} could be {' or '.join(map(repr, found))}; "
+                    f"choose with {flag_of(key)} ({list_columns(columns)})"
+                )
+            if found:
+                chosen[key] = found[0]
+                break
+    return chosen
+
+
+def choose_fields(columns: Sequence[str], settings: MappingSettings) -> dict[str, str]:
+    """Return each field's column: those of the preset that exist, and those the user named."""
+    spelled: Mapping[str, Any] = {plain_name(column): column for column in reversed(columns)}
+    fields = {
+        name: spelled[plain_name(column)]
+        for name, candidates in load_preset(settings.format).get("field_columns", {}).items()
+        for column in reversed(candidates)
+        if plain_name(column) in spelled
+    }
+    for name, column in named_fields(settings).items():
+        fields[name] = column if column in columns else spelled.get(plain_name(column), column)
+    return fields

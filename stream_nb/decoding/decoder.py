@@ -1,0 +1,122 @@
+"""One raw record in; one event, one rejection or nothing out.
+
+A decoder remembers nothing about earlier records, so that a restart changes no result.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Final
+
+import msgspec
+
+from stream_nb.decoding.json_values import MAX_DEPTH, check_depth, oversized, parse_json
+from stream_nb.decoding.mapping import Context, Mapper
+from stream_nb.decoding.plain_text import plain_subject, plain_text
+from stream_nb.errors import BadRecord
+from stream_nb.events import Event, Mode, Record, to_event
+from stream_nb.results import Rejected, rejected
+from stream_nb.settings import Settings
+
+if TYPE_CHECKING:
+    from stream_nb.decoding.registry import Registry
+
+Headers = Iterable[tuple[str, bytes | None]]
+
+_SCHEMA_HEADER: Final = "__value_schema_id"
+_LAST_FRAME_MARK: Final = 0x01
+_decode_record = msgspec.json.Decoder(Record).decode
+
+
+class Decoder:
+    """Applies the mapping, the presets, the schema registry and the limits.
+
+    >>> Decoder(Settings()).decode(b'{"id": 7, "label": "cards"}', Mode.ROUTE, "line", 1)[0].id
+    '7'
+    """
+
+    def __init__(self, settings: Settings, context: Context | None = None) -> None:
+        self.skipped = 0
+        """Records that were well formed but irrelevant, such as comments and null values."""
+        self._limit = settings.max_record_bytes
+        self._mapper = Mapper(settings, context or Context())
+        self._is_contract = self._mapper.is_contract
+        self._registry: Registry | None = None
+        if settings.schema_registry:
+            from stream_nb.decoding import registry
+
+            self._registry = registry.Registry(settings)
+
+    def decode(
+        self, value: bytes | None, mode: Mode, origin: str, number: int, headers: Headers = ()
+    ) -> list[Event | Rejected]:
+        """Decode a message. Raises ServiceError while the schema registry cannot be asked."""
+        if not value:
+            self.skipped += 1
+            return []
+        frame = dict(headers).get(_SCHEMA_HEADER) if headers else None
+        if frame or value[0] <= _LAST_FRAME_MARK:
+            result = self._from_frame((frame or b"") + value, mode, origin, number)
+        else:
+            result = self.from_json(value, mode, origin, number)
+        return [] if result is None else [result]
+
+    def decode_mapping(
+        self, record: Mapping[str, Any], mode: Mode, origin: str, number: int
+    ) -> list[Event | Rejected]:
+        result = self.from_mapping(record, mode, origin, number)
+        return [] if result is None else [result]
+
+    def from_json(
+        self, value: bytes, mode: Mode, origin: str, number: int
+    ) -> Event | Rejected | None:
+        size = len(value)
+        if size > self._limit:
+            return rejected(oversized(self._limit), f"{origin} {number}")
+        if self._is_contract:
+            # The short way, for clean events. Whatever it refuses gets a second look below.
+            try:
+                record = _decode_record(value)
+                if type(text := record.text) is str:
+                    size -= len(text)
+                    if "<" in text or "&" in text or "\n" in text:
+                        record.text = plain_text(text, record.subject)
+                if record.subject is not None:
+                    record.subject = plain_subject(record.subject)
+                if size > 2 * MAX_DEPTH:
+                    check_depth(value)
+                return to_event(record, mode, origin, number)
+            except (ValueError, RecursionError):
+                pass
+        try:
+            data = parse_json(value)
+        except BadRecord as error:
+            return rejected(error, f"{origin} {number}")
+        return self.from_mapping(data, mode, origin, number)
+
+    def from_mapping(
+        self, data: object, mode: Mode, origin: str, number: int
+    ) -> Event | Rejected | None:
+        try:
+            event = None if data is None else self._mapper.event(data, mode, origin, number)
+        except BadRecord as error:
+            return rejected(error, f"{origin} {number}")
+        if event is None:
+            self.skipped += 1
+        return event
+
+    def _from_frame(
+        self, framed: bytes, mode: Mode, origin: str, number: int
+    ) -> Event | Rejected | None:
+        try:
+            if len(framed) > self._limit:
+                raise oversized(self._limit)
+            if self._registry is None:
+                raise BadRecord(
+                    "the value has Schema Registry framing, expected JSON; "
+                    "give the registry's URL with --schema-registry"
+                )
+            value = self._registry.unframe(framed)
+        except BadRecord as error:
+            return rejected(error, f"{origin} {number}")
+        if isinstance(value, bytes):
+            return self.from_json(value, mode, origin, number)
+        return self.from_mapping(value, mode, origin, number)

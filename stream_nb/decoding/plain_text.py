@@ -1,0 +1,101 @@
+"""HTML and Atlassian document trees to the words that their writer typed.
+
+Only known tags are markup, so `a < b` and `List<String>` stay. Every step is linear in the text.
+"""
+
+import html
+import re
+from typing import Any, Final, TypeVar
+
+from stream_nb.content import MAX_SUBJECT, MAX_TEXT
+from stream_nb.decoding.quoted_replies import drop_quoted_reply
+
+_Value = TypeVar("_Value")
+
+_BLOCKS: Final = (
+    "address article blockquote br center dd div dl dt footer h1 h2 h3 h4 h5 h6 header hr li ol "
+    "p pre section table td th tr ul"
+)
+_OTHERS: Final = (
+    "a abbr b big body caption cite code col colgroup del details em figcaption figure font head "
+    "html i img ins kbd link mark meta s script small span strike strong style sub summary sup "
+    "tbody tfoot thead title tt u wbr"
+)
+# Outlook's own tags have a one-letter namespace.
+_NAME: Final = "(?:" + "|".join(f"{_BLOCKS} {_OTHERS}".split()) + r"|[a-z]:\w{1,40})"
+_EVIDENCE = re.compile(rf"<(?:/{_NAME}>|br ?/?>|p>|img src=|!doctype html)", re.IGNORECASE)
+_NOT_A_TAG = re.compile(rf"<(?!/?{_NAME}[\s/>]|!)", re.IGNORECASE)
+_BODY = re.compile(r"\s*<(?:!doctype|html|head)\b.*?(?=<body\b)", re.IGNORECASE | re.DOTALL)
+_ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
+_BLOCK_SELECTOR: Final = _BLOCKS.replace(" ", ",")
+# HTML's rules for misnested tags take quadratic time and memory. The text that is kept ends sooner.
+_MAX_TAGS: Final = 1000
+_LONGEST_PLAIN: Final = 4 * MAX_TEXT
+_INLINE_NODES: Final = ("text", "mention", "emoji", "status", "inlineCard", "date")
+
+
+def plain_text(text: str, subject: object = None) -> str:
+    """Return a ticket's body without markup, and without a quoted reply below its new text.
+
+    >>> plain_text("<p>It&#39;s a <b>Li</b>st<String></p>"), plain_text("a < b && c")
+    ("It's a List<String>", 'a < b && c')
+    """
+    text = _without_markup(text)
+    return drop_quoted_reply(text[:_LONGEST_PLAIN], subject) if "\n" in text else text
+
+
+def plain_subject(subject: _Value) -> _Value | str:
+    if isinstance(subject, str) and ("&" in subject or "<" in subject):
+        return _without_markup(subject[: 4 * MAX_SUBJECT])
+    return subject
+
+
+def _without_markup(text: str) -> str:
+    if "<" in text and _EVIDENCE.search(text, 0, _LONGEST_PLAIN if text[0] != "<" else len(text)):
+        return _html_text(text)
+    if "&" in text:
+        return _ENTITY.sub(_character, text[:_LONGEST_PLAIN])
+    return text
+
+
+def _character(entity: re.Match[str]) -> str:
+    return html.unescape(entity[0]).replace("\xa0", " ")
+
+
+def _html_text(markup: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser
+
+    if head := _BODY.match(markup):
+        markup = markup[head.end() :]
+    markup = "<".join(markup.split("<", _MAX_TAGS + 1)[: _MAX_TAGS + 1])
+    tree = LexborHTMLParser(_NOT_A_TAG.sub("&lt;", markup).encode(errors="replace"))
+    tree.strip_tags(["script", "style", "title"])
+    if tree.body is None:
+        return ""
+    for node in tree.css(_BLOCK_SELECTOR):
+        node.insert_before("\n")
+        node.insert_after("\n")
+    for quote in tree.css("blockquote:not(blockquote blockquote)"):
+        quote.replace_with("> " + " ".join(quote.text().split()))
+    lines = tree.body.text()[: 4 * _LONGEST_PLAIN].replace("\xa0", " ").splitlines()
+    return "\n".join(filter(None, map(str.strip, lines)))
+
+
+def document_text(document: dict[str, Any]) -> str:
+    """Return the text of an Atlassian Document Format tree, in which a mark can split a word."""
+    parts: list[str] = []
+    pending: list[Any] = [document]
+    while pending:
+        node = pending.pop()
+        if not isinstance(node, dict):
+            continue
+        attributes = node.get("attrs")
+        text = node.get("text", attributes.get("text") if isinstance(attributes, dict) else None)
+        if node.get("type") not in _INLINE_NODES:
+            if parts and parts[-1] != "\n":
+                parts.append("\n")
+        else:
+            parts.append(text if isinstance(text, str) else " ")
+        if isinstance(children := node.get("content"), list):
+            pending.extend(reversed(children))
+    return "".join(parts).strip()

@@ -1,0 +1,99 @@
+"""Times as people and exports spell them. A time without a zone is UTC; nothing is guessed."""
+
+import functools
+import re
+from datetime import UTC, date, datetime, time
+from typing import Any, Final, Literal
+
+from stream_nb.errors import BadRecord
+from stream_nb.events import parse_time
+
+DateOrder = Literal["dmy", "mdy"]
+
+_LONGEST: Final = 64
+_MONTHS: Final = 12
+# Larger epoch numbers are micro- or nanoseconds, as Debezium and pandas write them.
+_MICROSECONDS_FROM: Final = 1e14
+_CLOCK = re.compile(
+    r"(?P<hour>\d{1,2})(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?:(?P<half>[AP])\.?M\.?)?"
+    r"\s*(?:UTC|GMT|Z)?(?P<offset>[+-]\d\d(?::?\d\d)?)?"
+)
+_NUMERIC_DAY = re.compile(r"\s*(\d{1,2})([/.-])(\d{1,2})\2(?:\d{4}|\d{2})\b")
+
+
+def read_time(value: Any, key: str, order: DateOrder | None = None) -> datetime | None:
+    """Read a time in any usual spelling.
+
+    >>> print(read_time("05/Mar/26 9:15 PM", "created_at"))
+    2026-03-05 21:15:00+00:00
+    """
+    if value is None:
+        return None
+    if type(value) is date:
+        value = datetime.combine(value, time())
+    elif isinstance(value, int) and _MICROSECONDS_FROM < value < 2**63:
+        value //= 1000 if value < 1000 * _MICROSECONDS_FROM else 1000_000
+    try:
+        seconds = parse_time(value, key)
+    except BadRecord:
+        if not isinstance(value, str) or len(value) > _LONGEST:
+            raise
+        order = order or shown_order(value)
+        if order is None and is_ambiguous(value):
+            raise BadRecord(
+                f"`{key}` could start with the day or the month; say which with "
+                "--date-order dmy or --date-order mdy"
+            ) from None
+        if (spelled := _spelled_time(value.upper(), order)) is None:
+            raise
+        seconds = parse_time(spelled, key)
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+def shown_order(text: str) -> DateOrder | None:
+    """Return the order of day and month, if this time can be read in only one."""
+    if not (match := _NUMERIC_DAY.match(text)):
+        return None
+    if int(match[3]) > _MONTHS:
+        return "mdy"
+    return "dmy" if match[2] == "." or int(match[1]) > _MONTHS else None
+
+
+def is_ambiguous(text: str) -> bool:
+    match = _NUMERIC_DAY.match(text)
+    return match is not None and int(match[1]) != int(match[3]) and shown_order(text) is None
+
+
+def _spelled_time(text: str, order: DateOrder | None) -> datetime | None:
+    # The day is parsed apart from the clock: it is the slow part, and it repeats.
+    clock = _CLOCK.search(text)
+    day = _day(text.replace(clock[0], " ") if clock else text, order)
+    if day is None:
+        return None
+    if clock is None:
+        return datetime.combine(day, time())
+    hour = int(clock["hour"])
+    if clock["half"]:
+        hour = hour % 12 + (12 if clock["half"] == "P" else 0)
+    try:
+        return datetime.fromisoformat(f"{day}T{hour:02}{clock['rest']}{clock['offset'] or ''}")
+    except ValueError:
+        return None
+
+
+@functools.lru_cache(maxsize=4096)
+def _day(text: str, order: DateOrder | None) -> date | None:
+    from dateutil.parser import parse
+
+    numeric = _NUMERIC_DAY.match(text)
+    if numeric and order and int(numeric[3 if order == "dmy" else 1]) > _MONTHS:
+        return None
+    try:
+        # The parser fills in missing parts from a default, so two defaults expose them.
+        readings = {
+            parse(text, default, dayfirst=bool(numeric) and order == "dmy", ignoretz=True)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
+        }
+    except (ValueError, ArithmeticError):
+        return None
+    return readings.pop().date() if len(readings) == 1 else None
