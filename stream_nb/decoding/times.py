@@ -86,12 +86,13 @@ def _day(text: str, order: DateOrder | None) -> date | None:
     from dateutil.parser import parse
 
     numeric = _NUMERIC_DAY.match(text)
+    is_day_first = numeric is not None and order == "dmy"
     if numeric and order and int(numeric[3 if order == "dmy" else 1]) > _MONTHS:
         return None
     try:
         # The parser fills in missing parts from a default, so two defaults expose them.
         readings = {
-            parse(text, default, dayfirst=bool(numeric) and order == "dmy", ignoretz=True)
+            parse(text, default=default, dayfirst=is_day_first, ignoretz=True)
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
         }
     except (ValueError, ArithmeticError):

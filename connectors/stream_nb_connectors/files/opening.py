@@ -55,7 +55,7 @@ def check_readable(paths: Iterable[str]) -> None:
 
 @contextmanager
 def open_file(path: str, settings: FileSettings) -> Iterator[OpenFile]:
-    """Open a file. Whatever goes wrong with its bytes, now or while it is read, is an InputError."""
+    """Open a file. A fault in its bytes, now or while it is read, is an InputError."""
     name = "stdin" if path == STDIN else path.encode(errors="replace").decode()
     try:
         with ExitStack() as stack:
@@ -68,9 +68,10 @@ def open_file(path: str, settings: FileSettings) -> Iterator[OpenFile]:
             contents = _contents(name, file, is_live, settings)
             yield OpenFile(name, contents, is_live, int if is_live else file.tell)
     except UnicodeError as error:
+        expected = getattr(error, "encoding", "Unicode").upper()
         raise InputError(
-            f"{name} is not {getattr(error, 'encoding', 'Unicode').upper()} text; name its encoding "
-            "with --encoding (Excel on Windows in the West writes cp1252), or save it as UTF-8"
+            f"{name} is not {expected} text; name its encoding with --encoding "
+            "(Excel on Windows writes Western languages as cp1252), or save it as UTF-8"
         ) from None
     except (gzip.BadGzipFile, zlib.error, EOFError):
         raise InputError(f"{name} is compressed, but damaged or cut short") from None
