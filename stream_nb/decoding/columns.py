@@ -1,10 +1,10 @@
 """Find which columns of a file hold the id, subject, text, label and times."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Final
+from collections.abc import Iterable, Sequence
+from typing import Final
 
-from stream_nb.decoding.shapes import COLUMN_SETTINGS, load_preset, named_fields
+from stream_nb.decoding.shapes import COLUMN_SETTINGS, load_preset, named_columns, named_fields
 from stream_nb.errors import InputError
 from stream_nb.settings.inputs import MappingSettings
 
@@ -31,10 +31,9 @@ def flag_of(key: str) -> str:
 def wanted_names(settings: MappingSettings) -> dict[str, list[list[str]]]:
     """Return the names that each key's column may have, in groups from the likeliest down."""
     usual, preset = load_preset("events")["columns"], load_preset(settings.format)["columns"]
-    wanted = {}
-    for key, setting in COLUMN_SETTINGS.items():
-        named = getattr(settings, setting)
-        groups = [[named]] if named else preset.get(key, []) + usual[key]
+    named, wanted = named_columns(settings), {}
+    for key in COLUMN_SETTINGS:
+        groups = [[named[key]]] if named.get(key) else preset.get(key, []) + usual[key]
         wanted[key] = [[plain_name(name) for name in group] for group in groups]
     return wanted
 
@@ -58,12 +57,12 @@ def choose_columns(
 ) -> dict[str, str]:
     """Return the column of each key that has one. Raises InputError if there are two."""
     wanted, chosen = wanted_names(settings), {}
-    named = {plain_name(getattr(settings, name) or "") for name in COLUMN_SETTINGS.values()}
-    named |= set(map(plain_name, named_fields(settings).values()))
+    named = named_columns(settings)
+    taken = set(map(plain_name, [*named.values(), *named_fields(settings).values()]))
     for key in keys:
-        given = getattr(settings, COLUMN_SETTINGS[key])
+        given = named.get(key)
         # A column that the user has given one meaning is no candidate for another.
-        free = [column for column in columns if given or plain_name(column) not in named]
+        free = [column for column in columns if given or plain_name(column) not in taken]
         for group in wanted[key]:
             found = [c for name in group for c in free if plain_name(c) == name]
             found = [given] if given in found else list(dict.fromkeys(found))
@@ -80,7 +79,7 @@ def choose_columns(
 
 def choose_fields(columns: Sequence[str], settings: MappingSettings) -> dict[str, str]:
     """Return each field's column: those of the preset that exist, and those the user named."""
-    spelled: Mapping[str, Any] = {plain_name(column): column for column in reversed(columns)}
+    spelled = {plain_name(column): column for column in reversed(columns)}
     fields = {
         name: spelled[plain_name(column)]
         for name, candidates in load_preset(settings.format).get("field_columns", {}).items()

@@ -147,14 +147,13 @@ class Mapper:
         if self._context.is_table:
             read_cells(values)
         fields = values.pop("fields", None)
-        if not self.is_contract:
-            values = {key: simplify(value) for key, value in values.items() if value is not None}
+        values = {key: simplify(value) for key, value in values.items() if value is not None}
         if shape.fields and (fields is None or isinstance(fields, dict)):
             named = {name: simplify(path(row)) for name, path in shape.fields.items()}
             present = {name: value for name, value in named.items() if value not in (None, "", [])}
             fields = (fields or {}) | present or None
         values["fields"] = fields
-        if isinstance(actors := values.get("actor"), list) and not self.is_contract:
+        if isinstance(actors := values.get("actor"), list):
             # An account has an id, a name and an address; the user may have given any of them.
             names = [as_text(actor) for actor in actors if isinstance(actor, str | int)]
             values["actor"] = min(names, key=lambda n: n not in self._own_accounts, default=None)

@@ -43,6 +43,11 @@ def load_preset(name: str) -> dict[str, Any]:
     return tomllib.loads((FilePath(__file__).parent / f"presets/{name}.toml").read_text("utf-8"))
 
 
+def named_columns(settings: MappingSettings) -> dict[str, str]:
+    """Return the columns or paths that the user has named. An empty one turns its key off."""
+    return _given(settings, COLUMN_SETTINGS)
+
+
 def named_fields(settings: MappingSettings) -> dict[str, str]:
     """Return each field's column or path.
 
@@ -60,7 +65,7 @@ def named_fields(settings: MappingSettings) -> dict[str, str]:
 
 def shapes_of(settings: MappingSettings) -> list[Shape]:
     """Return the shapes to try, in order. The last one takes any record."""
-    values = {key: compile_path(path) for key, path in _given(settings, COLUMN_SETTINGS).items()}
+    values = {key: compile_path(path) for key, path in named_columns(settings).items()}
     fields = {name: compile_path(path) for name, path in named_fields(settings).items()}
     conditions = _given(settings, _CONDITION_SETTINGS)
     return [
@@ -74,7 +79,8 @@ def shapes_of(settings: MappingSettings) -> list[Shape]:
 
 
 def _given(settings: MappingSettings, names: Mapping[str, str]) -> dict[str, str]:
-    return {key: value for key, name in names.items() if (value := getattr(settings, name))}
+    values = {key: getattr(settings, name) for key, name in names.items()}
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def _compile(sources: Mapping[str, str]) -> dict[str, Path]:

@@ -12,7 +12,7 @@ from stream_nb.decoding.envelopes import open_envelope
 from stream_nb.decoding.json_values import parse_json
 from stream_nb.decoding.mapping import Context
 from stream_nb.decoding.paths import compile_path
-from stream_nb.decoding.shapes import COLUMN_SETTINGS, load_preset, shapes_of
+from stream_nb.decoding.shapes import COLUMN_SETTINGS, load_preset, named_columns, shapes_of
 from stream_nb.decoding.times import is_ambiguous, shown_order
 from stream_nb.errors import BadRecord, InputError
 from stream_nb.events import Mode, Record, content_of
@@ -54,43 +54,57 @@ def fit_decoder(
     rows = [r for r in first.records if isinstance(r, dict)] if is_table else _sample(first)
     if settings.format != "events" and (not is_table or _has_preset_ids(rows, settings)):
         return Decoder(settings, Context(is_export))
-
-    columns = file.contents.columns or list(dict.fromkeys(key for row in rows for key in row))
-    keys = [key for key in COLUMN_SETTINGS if key != "label" or mode is not Mode.PREDICT]
     if not is_table:
         _refuse_webhooks(file.name, rows, settings)
-        # The contract's own keys need no search, and on a stream its other keys mean nothing.
-        is_contract = not is_export and "id" in columns and {"text", "fields"} & set(columns)
-        keys = [
-            key
-            for key in keys
-            if getattr(settings, COLUMN_SETTINGS[key]) or not (is_contract or key in columns)
-        ]
-    chosen = choose_columns(file.name, columns, settings, keys)
-    named = {key: path for key in keys if (path := getattr(settings, COLUMN_SETTINGS[key]))}
-    fields = choose_fields(columns, settings)
-    _check_named(file, rows, columns, {flag_of(key): named[key] for key in named.keys() - chosen})
-    for path in fields.values():
-        _check_named(file, rows, columns, {"--field-column": path})
 
-    used = {key: key for key in Record.__struct_fields__ if key in columns} | named | chosen
+    columns = file.contents.columns or list(dict.fromkeys(key for row in rows for key in row))
+    paths = _choose_paths(file, rows, columns, settings, mode, is_export)
+    fields = choose_fields(columns, settings)
+    for path in fields.values():
+        _check_named(file, rows, columns, "--field-column", path)
+    used = {key: key for key in Record.__struct_fields__ if key in columns} | paths
+    used = {key: path for key, path in used.items() if path}
+
     has_content = bool(fields or _CONTENT & used.keys())
     if is_table and not has_content:
         _check_labels_alone(file.name, columns, used)
     # The contract asks every record of a live stream for its id.
     needs_ids = has_content and "id" not in used and (is_export or not file.is_live)
-    if is_table or needs_ids or any(key != column for key, column in used.items()):
+    if is_table or needs_ids or paths or fields:
         _announce(file.name, columns, used, fields)
-    changes: dict[str, Any] = {
-        COLUMN_SETTINGS[key]: column
-        for key, column in chosen.items()
-        if column != key or key in named
+    changes = {COLUMN_SETTINGS[key]: path for key, path in paths.items()} | {
+        "format": "events",
+        "field_column": [n if n == path else f"{n}={path}" for n, path in fields.items()],
+        "date_order": settings.date_order or _date_order(file, rows, used),
     }
-    changes["format"] = "events"
-    changes["field_column"] = [f"{name}={column}" for name, column in fields.items()]
-    changes["date_order"] = settings.date_order or _date_order(file, rows, used)
     context = Context(is_export, is_table, _RowNames() if needs_ids else None)
     return Decoder(settings.model_copy(update=changes), context)
+
+
+def _choose_paths(
+    file: OpenFile,
+    rows: Rows,
+    columns: Sequence[str],
+    settings: Settings,
+    mode: Mode,
+    is_export: bool,
+) -> dict[str, str]:
+    """Return the column or path of each key that the user has named, or that has a usual name."""
+    named = named_columns(settings)
+    open_keys = COLUMN_SETTINGS.keys() - named.keys()
+    if file.contents.columns is None:
+        # JSON may be the contract itself, in which unknown keys mean nothing.
+        is_contract = not is_export and "id" in columns and {"text", "fields"} & set(columns)
+        open_keys = set() if is_contract else open_keys - set(columns)
+    sought = [key for key in COLUMN_SETTINGS if key in open_keys or named.get(key)]
+    if mode is Mode.PREDICT and "label" in sought:
+        sought.remove("label")
+        named.pop("label", None)
+    chosen = choose_columns(file.name, columns, settings, sought)
+    for key, path in named.items():
+        if path and key not in chosen:
+            _check_named(file, rows, columns, flag_of(key), path)
+    return named | chosen
 
 
 def _sample(first: Chunk) -> Rows:
@@ -118,18 +132,15 @@ def _refuse_webhooks(source: str, rows: Rows, settings: Settings) -> None:
                 raise InputError(f"{source} holds {name} webhooks; add --format {name}")
 
 
-def _check_named(
-    file: OpenFile, rows: Rows, columns: Sequence[str], paths: Mapping[str, str]
-) -> None:
-    for flag, path in paths.items():
-        with suppress(BadRecord):
-            if path in columns or any(value is not None for value in map(compile_path(path), rows)):
-                continue
-            fault = f"{file.name}: {flag} names {path!r}, but {list_columns(columns)}"
-            if file.contents.columns is not None:
-                raise InputError(fault)
-            # JSON has no header: a later record may still have it.
-            _log.warning(fault)
+def _check_named(file: OpenFile, rows: Rows, columns: Sequence[str], flag: str, path: str) -> None:
+    with suppress(BadRecord):
+        if path in columns or any(value is not None for value in map(compile_path(path), rows)):
+            return
+        fault = f"{file.name}: {flag} names {path!r}, but {list_columns(columns)}"
+        if file.contents.columns is not None:
+            raise InputError(fault)
+        # JSON has no header: a later record may still have it.
+        _log.warning(fault)
 
 
 def _check_labels_alone(source: str, columns: Sequence[str], used: Mapping[str, str]) -> None:
