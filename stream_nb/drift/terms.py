@@ -1,0 +1,220 @@
+"""The table of terms: how often and how lately each was mentioned, in fixed memory.
+
+A term's first mention goes to the sightings, and only its second earns it a row. So a flood of
+one-off tokens displaces other sightings, never a term with a history. Both tables drop their
+stalest entry, whose age then says how far back a newcomer is known to have been absent.
+"""
+
+import math
+from typing import Final
+
+import numpy as np
+
+from stream_nb.compiling import inlined, step
+from stream_nb.drift.state import (
+    RECENT_TICKETS,
+    REMEMBERED,
+    SIGHTING_SLOTS,
+    SIGHTINGS,
+    SKETCH_BINS,
+    TAGS,
+    TERM_SLOTS,
+    TERMS,
+    WAYS,
+    Row,
+    State,
+    age,
+    touch,
+)
+
+# The traits of a mention. A sighting keeps them in its tag's low bits.
+HEADLINE: Final = 1
+NAME_SHAPED: Final = 2
+BACKFILL: Final = 4
+_TRAITS: Final = 7
+_OCCUPIED: Final = 8
+
+# What became of a mention.
+UNSEEN, REPEATED, COPIED, COUNTED = range(4)
+
+MISSING: Final = -1
+MAX_SHORT: Final = 0xFFFF
+# A run lasts while this multiple of the earlier rate explains it better than that rate does.
+RUN_RATIO: Final = 4.0
+_RUN_GAIN: Final = math.log(RUN_RATIO) / (RUN_RATIO - 1)
+HISTORY: Final = 1 << 18  # Tickets after which a term's past counts half.
+QUIET_TICKETS: Final = 1000
+QUIET_SLOWDOWN: Final = 10
+COPY_SIMILARITY: Final = 0.7
+COMMON: Final = 16  # A term in one ticket of so many says nothing about who copied whom.
+
+
+@inlined
+def _tag(key: np.uint64) -> int:
+    return np.int64(key >> np.uint64(32)).item() & ~_TRAITS | _OCCUPIED
+
+
+@inlined
+def _bucket(key: np.uint64, slots: int) -> int:
+    return np.int64(key).item() & slots - WAYS
+
+
+@inlined
+def find(state: State, key: np.uint64) -> int:
+    """The slot of a term that has a row, or MISSING."""
+    bucket, tag = _bucket(key, TERM_SLOTS), _tag(key)
+    for way in range(WAYS):
+        if state.tags[bucket + way] == tag:
+            return bucket + way
+    return MISSING
+
+
+@step
+def _make_room(state: State, key: np.uint64) -> tuple[int, int]:
+    """Choose a term's slot; return it, and how long the term has surely had no row."""
+    bucket = _bucket(key, TERM_SLOTS)
+    for slot in range(bucket, bucket + WAYS):
+        if not state.tags[slot]:
+            return slot, HISTORY
+    stalest, longest = bucket, 0
+    for slot in range(bucket, bucket + WAYS):
+        idle = age(state.totals.tickets, state.terms[slot].last)
+        if idle > longest:
+            stalest, longest = slot, idle
+    return stalest, longest
+
+
+@step
+def _promote(state: State, key: np.uint64, sighting: Row, absent: int) -> int:
+    slot, without_row = _make_room(state, key)
+    state.tags[slot] = _tag(key)
+    touch(state, TAGS, slot)
+    term = state.terms[slot]
+    term.mentions = 1
+    term.since = state.totals.ordinary - min(absent, without_row)
+    term.first = term.run_start = term.last = sighting.position
+    term.run = 0 if sighting.tag & BACKFILL else 1
+    term.in_headline = sighting.tag & HEADLINE != 0
+    term.name_shaped = sighting.tag & NAME_SHAPED != 0
+    term.due = term.pace = term.returning = 0
+    return slot
+
+
+@inlined
+def sight(state: State, key: np.uint64, traits: int) -> int:
+    """Note a term that has no row. Return its new slot if an earlier ticket had it, or MISSING."""
+    now = state.totals.tickets
+    bucket, tag = _bucket(key, SIGHTING_SLOTS), _tag(key)
+    for way in range(WAYS):
+        sighting = state.sightings[bucket + way]
+        if not sighting.tag:
+            return _add_sighting(state, bucket + way, tag | traits)
+        if sighting.tag & ~_TRAITS == tag:
+            if age(now, sighting.position) == 0:
+                return MISSING
+            return _promote(state, key, sighting, _stalest_sighting(state, bucket)[1])
+    return _add_sighting(state, _stalest_sighting(state, bucket)[0], tag | traits)
+
+
+@inlined
+def _add_sighting(state: State, slot: int, tag: int) -> int:
+    state.sightings[slot].tag = tag
+    state.sightings[slot].position = state.totals.tickets
+    touch(state, SIGHTINGS, slot)
+    return MISSING
+
+
+@step
+def _stalest_sighting(state: State, bucket: int) -> tuple[int, int]:
+    """A bucket's oldest sighting, and how far back the bucket is complete."""
+    if not state.sightings[bucket + WAYS - 1].tag:
+        return bucket, state.totals.tickets
+    stalest, longest = bucket, 0
+    for slot in range(bucket, bucket + WAYS):
+        idle = age(state.totals.tickets, state.sightings[slot].position)
+        if idle > longest:
+            stalest, longest = slot, idle
+    return stalest, longest
+
+
+@inlined
+def _alike(ticket: Row, other: Row) -> bool:
+    same = filled = 0
+    for i in range(SKETCH_BINS):
+        is_filled = ticket.sketch[i] | other.sketch[i] != 0
+        filled += is_filled
+        same += is_filled & (ticket.sketch[i] == other.sketch[i])
+    return same > COPY_SIMILARITY * filled
+
+
+@step
+def _is_copy(state: State, term: Row) -> bool:
+    """Whether the current ticket nearly repeats one that is already in the term's run."""
+    now = state.totals.tickets
+    ticket, back = state.tickets[now % RECENT_TICKETS], age(now, term.last)
+    for i in range(min(max(term.run, 1), REMEMBERED)):
+        back += term.gaps[i - 1] if i else 0
+        if back >= RECENT_TICKETS:
+            break
+        if _alike(ticket, state.tickets[(now - back) % RECENT_TICKETS]):
+            return True
+    return False
+
+
+@step
+def _rearm_if_quiet(state: State, term: Row) -> None:
+    """Let an alerted term alert again once it has all but stopped. The lull is its new baseline."""
+    back = 0
+    for i in range(min(term.mentions, REMEMBERED) - 1):
+        back += term.gaps[i]
+        if back > age(term.last, term.run_start):
+            return
+        if back > max(QUIET_TICKETS, QUIET_SLOWDOWN * term.pace * (i + 1)):
+            term.mentions, term.since = i + 1, state.totals.ordinary - back
+            term.run, term.run_start = 1, term.last
+            term.due = term.pace = 0
+            term.returning = True
+            return
+
+
+@inlined
+def _extend_run(state: State, term: Row, history: int) -> None:
+    """A cumulative-sum test: keep the run while it is denser than the mentions before it."""
+    span = age(state.totals.tickets, term.run_start)
+    earlier = term.mentions - 1 - term.run + 0.5
+    if 0 < term.run < MAX_SHORT - 1 and earlier * span < _RUN_GAIN * term.run * (history - span):
+        term.run += 1
+        return
+    term.run, term.run_start, term.due = 1, term.last, 0
+    if history > HISTORY:
+        term.mentions = term.mentions * (HISTORY // 2) // history + 1
+        term.since = state.totals.ordinary - HISTORY // 2
+
+
+@inlined
+def mention(state: State, slot: int, traits: int) -> int:
+    """Count the current ticket for a term, unless it has been counted or is a copy."""
+    now, term = state.totals.tickets, state.terms[slot]
+    gap = age(now, term.last)
+    if gap == 0:
+        term.in_headline |= traits & HEADLINE != 0
+        term.name_shaped |= traits & NAME_SHAPED != 0
+        return REPEATED
+    history = age(state.totals.ordinary, term.since)
+    if (term.run > 2 or term.mentions * COMMON < history) and _is_copy(state, term):
+        return COPIED
+    touch(state, TERMS, slot)
+    for i in range(REMEMBERED - 2, 0, -1):
+        term.gaps[i] = term.gaps[i - 1]
+    term.gaps[0] = min(gap, MAX_SHORT)
+    term.in_headline = term.in_headline << 1 | (traits & HEADLINE != 0)
+    term.name_shaped = term.name_shaped << 1 | (traits & NAME_SHAPED != 0)
+    term.last = now
+    term.mentions += 1
+    if traits & BACKFILL:
+        term.run = 0
+    elif term.pace:
+        _rearm_if_quiet(state, term)
+    else:
+        _extend_run(state, term, history)
+    return COUNTED
