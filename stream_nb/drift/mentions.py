@@ -20,6 +20,7 @@ from stream_nb.drift.state import (
     touch,
 )
 from stream_nb.drift.terms import (
+    AMBIGUOUS,
     COPIED,
     COUNTED,
     HEADLINE,
@@ -68,10 +69,13 @@ def is_code(token: Row) -> bool:
 
 
 @inlined
-def family_slot(token: Row) -> int:
-    """Fields have the upper half of the table to themselves."""
-    half = FAMILY_SLOTS // 2
-    slot = np.int64(combine(token.stem, _ALONE)).item() & half - 1
+def family_slot(tokens: TokenArray, first: int, last: int) -> int:
+    """A family is a field, a code's first letters, or the word before a number.
+
+    Fields have the upper half of the table to themselves.
+    """
+    half, token = FAMILY_SLOTS // 2, tokens[first]
+    slot = np.int64(combine(token.stem if first == last else token.key, _ALONE)).item() & half - 1
     return slot + half if token.flags & FIELD else slot
 
 
@@ -118,14 +122,14 @@ def _count(state: State, tokens: TokenArray, first: int, last: int, traits: int)
     term = state.terms[slot]
     if result == COUNTED and (term.run >= MIN_RUN or term.pace):
         candidate = state.candidates[state.candidate_count]
-        candidate.slot, candidate.first_token, candidate.last_token = slot, first, last
+        candidate.slot, candidate.first, candidate.last = slot, first, last
+        candidate.is_field = tokens[first].flags & FIELD != 0
         state.candidate_count += 1
     return result
 
 
 @step
-def _count_in_family(state: State, token: Row, is_unseen: bool) -> None:
-    slot = family_slot(token)
+def _count_in_family(state: State, slot: int, is_unseen: bool) -> None:
     family = state.families[slot]
     if not family.mentions:
         family.first = state.totals.tickets
@@ -169,7 +173,7 @@ def count_terms(state: State, tokens: TokenArray, backfill: int) -> bool:
             if first < last:
                 shape = _pair_traits(tokens[first], token, is_opening)
             elif token.flags & FIELD or (_is_word(token) and not token.flags & UNSPACED):
-                shape = NAME_SHAPED if is_name_shaped(token) else 0
+                shape = NAME_SHAPED if is_name_shaped(token) else AMBIGUOUS if token.flags & CAPITAL else 0
             else:
                 shape = MISSING
             if shape == MISSING:
@@ -178,8 +182,8 @@ def count_terms(state: State, tokens: TokenArray, backfill: int) -> bool:
             unseen += result == UNSEEN
             copied += result == COPIED
             counted += result == COUNTED
-            if first == last and result != REPEATED and (token.flags & FIELD or is_code(token)):
-                _count_in_family(state, token, result == UNSEEN)
+            if token.flags & (FIELD | DIGIT) and result != REPEATED:
+                _count_in_family(state, family_slot(tokens, first, last), result == UNSEEN)
     is_copy = 3 * copied > counted + unseen
     state.totals.ordinary += not is_copy and 4 * counted >= unseen
     return is_copy

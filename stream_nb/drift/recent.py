@@ -69,7 +69,8 @@ class Recent:
         """Where these tickets went, the commonest queue first."""
         confidences: dict[str | None, list[float]] = {}
         for ticket in tickets:
-            confidences.setdefault(self.name_of(ticket.queue), []).append(ticket.confidence)
+            if ticket.id is not None:
+                confidences.setdefault(self.name_of(ticket.queue), []).append(ticket.confidence)
         shares = [
             QueueShare(label=label, tickets=len(found), confidence=round(fmean(found), 2))
             for label, found in confidences.items()

@@ -19,6 +19,7 @@ from stream_nb.drift.state import (
     State,
     touch,
 )
+from stream_nb.drift.stories import gather
 from stream_nb.drift.terms import BACKFILL
 
 TERMS_DUE, ERRORS_UP, QUEUE_ERRORS_UP, REVIEWS_UP, MIX_SHIFTED = (1 << bit for bit in range(5))
@@ -36,7 +37,7 @@ def _ticket(state: State, row: Row, tokens: TokenArray) -> int:
     is_copy = count_terms(state, tokens, BACKFILL if row.baseline else 0)
     if row.baseline:
         return 0
-    found = TERMS_DUE * judge(state, tokens)
+    found = TERMS_DUE * (judge(state, tokens) and gather(state, tokens))
     if not is_copy:
         ticket.decision = AUTO if row.auto else REVIEW
         found |= REVIEWS_UP * count_decision(state, row) | MIX_SHIFTED * count_queue(state, row)

@@ -85,8 +85,8 @@ TOTALS: Final = _record(
     outcomes="i8",
     queues="i8",
     in_block="i8",
-    pressure="f8",  # Recent term alerts, as of `pressed_at`.
-    pressed_at="i8",
+    pressure=("f8", 2),  # Recent alerts on terms and on field values, as of `pressed_at`.
+    pressed_at=("i8", 2),
     errors=RATE,
     reviews=RATE,
 )
@@ -94,19 +94,21 @@ TOTALS: Final = _record(
 # A term of the current ticket that is in a run, and how that run was judged.
 CANDIDATE: Final = _record(
     slot="i4",
-    first_token="i4",
-    last_token="i4",
-    mentions="i4",
+    first="i4",  # Its tokens.
+    last="i4",
+    mentions="i4",  # Its burst: so many mentions, the first of them `span` tickets ago.
     span="i4",
-    expected="f4",
-    evidence="f4",
-    merit="f4",
+    expected="f8",
+    evidence="f8",
+    merit="f8",
+    shared="f8",  # How many of its tickets hold the story's leading term, and the reverse.
+    covers="f8",
+    is_field="u1",
     is_new="?",
-    is_due="?",
     is_name="?",
-    is_filler="?",  # A pair with a very common word.
-    shared="f4",  # How many of its tickets are also the leading candidate's, and the reverse.
-    covers="f4",
+    has_filler="?",
+    is_real="?",
+    is_due="?",
 )
 _MOST_TERMS: Final = 2 * (MAX_SUBJECT + MAX_TEXT) + MAX_FIELD_VALUES
 
@@ -129,6 +131,8 @@ STATE: Final = _record(
     touches="i8",
     candidates=(CANDIDATE, _MOST_TERMS),
     candidate_count="i8",
+    story=("i4", _MOST_TERMS),  # The candidates that one alert is about.
+    story_size="i8",
     found="i8",  # What the last row set off.
     sensitivity="f8",
 )

@@ -1,4 +1,4 @@
-"""Turns a ticket's due terms into alerts: merges those that share their tickets, and spells them.
+"""Turns a story into an alert: grows its terms into whole names, screens them, and spells them.
 
 Spellings come from the ticket that sets an alert off, since the statistics hold only hashes.
 """
@@ -7,21 +7,23 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any, Final, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.content import PART, VALUE
+from stream_nb.drift.mentions import TokenArray
 from stream_nb.drift.privacy import Screen
-from stream_nb.drift.ranking import SAME_STORY, mark_alerted, postpone, press, relate
 from stream_nb.drift.recent import Recent
 from stream_nb.drift.state import REMEMBERED
+from stream_nb.drift.stories import SAME_STORY, settle
 from stream_nb.drift.wording import compose, destination, listed
 from stream_nb.results import Alert, Term
-from stream_nb.text.tokens import FIELD, UNSPACED, Tokens
+from stream_nb.text.tokens import UNSPACED, Tokens
 
 MAX_TERMS: Final = 3
 MAX_WORDS: Final = 3
 MAX_SYLLABLES: Final = 12
-SAME_NAME: Final = 0.75  # The share of a term's tickets in which it must be part of a longer name.
+SAME_NAME: Final = 0.8  # The share of a new word's tickets in which it is part of a longer name.
 _CONTEXT: Final = 300  # Bytes either side of a term: more than an address can have.
 
 
@@ -36,12 +38,14 @@ class Candidate(NamedTuple):
     expected: float
     evidence: float
     merit: float
-    is_new: bool
-    is_due: bool
-    is_name: bool
-    is_filler: bool
     shared: float
     covers: float
+    is_field: bool
+    is_new: bool
+    is_name: bool
+    has_filler: bool
+    is_real: bool
+    is_due: bool
 
 
 class Name(NamedTuple):
@@ -52,59 +56,53 @@ class Name(NamedTuple):
     candidate: Candidate
 
 
-class TermReporter:
-    def __init__(self, states: NDArray[Any], recent: Recent, screen: Screen) -> None:
-        self._states, self._recent, self._screen = states, recent, screen
-        self._candidates = states["candidates"][0]
-        self._terms = states["terms"][0]
+def _alone(candidate: Candidate) -> Name:
+    return Name(candidate.first, candidate.last, candidate)
 
-    def report(self, batch: Tokens, ticket: int) -> Iterator[Alert]:
-        self._data = batch.data
-        self._tokens = batch.tokens[batch.first[ticket] : batch.first[ticket + 1]]
-        while count := relate(self._states, self._tokens):
-            lead, *companions = map(Candidate._make, self._candidates[:count].tolist())
-            name = self._widen(lead, companions)
-            if not self._is_fit(name) and not self._is_fit(name := _alone(lead)):
-                postpone(self._states, lead.slot)
-                continue
-            names = [name]
-            for other in sorted(companions, key=lambda c: (-c.merit, -c.evidence)):
-                if other.is_due and other.shared >= SAME_STORY and len(names) < MAX_TERMS:
-                    name = self._widen(other, companions)
-                    if not any(self._meet(name, known) for known in names) and self._is_fit(name):
-                        names.append(name)
-            yield self._alert(names)
-            for other in (lead, *companions):
-                if other is lead or other.shared >= SAME_STORY:
-                    is_named = any(self._keys(_alone(other)) <= self._keys(n) for n in names)
-                    if is_named:
-                        mark_alerted(self._states, other.slot, other.mentions, other.span)
-                    else:
-                        postpone(self._states, other.slot)
-            press(self._states)
 
-    def _keys(self, name: Name) -> set[int]:
-        return {*self._tokens["key"][name.first : name.last + 1].tolist()}
+class Text:
+    """The ticket that set an alert off."""
 
-    def _meet(self, name: Name, other: Name) -> bool:
-        return not self._keys(name).isdisjoint(self._keys(other))
+    def __init__(self, data: NDArray[np.uint8], tokens: TokenArray, screen: Screen) -> None:
+        self._data, self._screen = data.data, screen
+        self._keys, self._flags = tokens["key"], tokens["flags"]
+        self._starts, self._ends = tokens["start"], tokens["end"]
 
-    def _widen(self, term: Candidate, others: list[Candidate]) -> Name:
+    def keys(self, name: Name | Candidate) -> set[int]:
+        return set(self._keys[name.first : name.last + 1].tolist())
+
+    def spell(self, name: Name) -> str:
+        spelled = self._data[self._starts.item(name.first) : self._ends.item(name.last)]
+        return bytes(spelled).replace(VALUE, b"=").decode()
+
+    def is_fit(self, name: Name) -> bool:
+        start, end = self._starts.item(name.first), self._ends.item(name.last)
+        before = bytes(self._data[max(start - _CONTEXT, 0) : start])
+        after = bytes(self._data[end : end + _CONTEXT])
+        return self._screen.allows(
+            before.rpartition(PART)[2].rpartition(b"\xfd")[2].decode(errors="ignore"),
+            self.spell(name),
+            after.partition(PART)[0].partition(b"\xfd")[0].decode(errors="ignore"),
+            is_field=name.candidate.is_field,
+        )
+
+    def widen(self, term: Candidate, story: list[Candidate]) -> Name:
         """Grow a term into the whole name of which it is nearly always a part."""
-        name = _alone(term)
-        pairs = [
-            pair
-            for pair in others
-            if pair.first < pair.last
-            and pair.covers >= SAME_NAME
-            and (pair.is_name or not (term.is_name or pair.is_filler))
-        ]
+        usually = SAME_NAME if term.is_new else SAME_STORY
+        pairs = [pair for pair in story if pair.first < pair.last and pair.covers >= usually]
         if term.first == term.last:
-            around = (pair for pair in pairs if self._meet(name, _alone(pair)))
-            name = _alone(max(around, key=lambda pair: (pair.covers, pair.merit), default=term))
-        is_unspaced = self._tokens[name.first]["flags"] & UNSPACED
-        links = {pair.first for pair in pairs if is_unspaced or pair.is_name}
-        first, last = name.first, name.last
+            # A name grows only into a longer name, and a plain word into a plain phrase.
+            around = [
+                pair
+                for pair in pairs
+                if self.keys(term) <= self.keys(pair)
+                and (pair.is_name or not term.is_name)
+                and (pair.covers == 1 or not pair.has_filler)
+            ]
+            term = max(around, key=lambda pair: (pair.merit, pair.covers), default=term)
+        is_unspaced = self._flags.item(term.first) & UNSPACED
+        links = {pair.first for pair in pairs if is_unspaced or (pair.is_name and term.is_name)}
+        first, last = term.first, term.last
         while first < last < first + (MAX_SYLLABLES if is_unspaced else MAX_WORDS) - 1:
             if first - 1 in links:
                 first -= 1
@@ -112,42 +110,63 @@ class TermReporter:
                 last += 1
             else:
                 break
-        return Name(first, last, name.candidate)
+        return Name(first, last, term)
 
-    def _spell(self, name: Name) -> tuple[str, str, str]:
-        """The name as the ticket writes it, with what stands before and after it."""
-        start, end = int(self._tokens[name.first]["start"]), int(self._tokens[name.last]["end"])
-        low = max(start - _CONTEXT, int(self._tokens[0]["start"]))
-        high = min(end + _CONTEXT, int(self._tokens[-1]["end"]))
-        before = self._data[low:start].tobytes().rpartition(PART)[2]
-        after = self._data[end:high].tobytes().partition(PART)[0]
-        term = self._data[start:end].tobytes().replace(VALUE, b"=")
-        return before.decode(errors="ignore"), term.decode(), after.decode(errors="ignore")
+    def names(self, story: list[Candidate]) -> list[Name]:
+        """What an alert on a story should name; nothing if its leading term may not be named."""
+        lead = story[0]
+        names = [self.widen(lead, story)]
+        if not self.is_fit(names[0]):
+            return []
+        for other in sorted(story, key=lambda other: (-other.merit, -other.evidence)):
+            is_worthy = other.is_real and other.merit >= lead.merit / 2 and not other.has_filler
+            if is_worthy and other.shared >= SAME_STORY and len(names) < MAX_TERMS:
+                taken = set().union(*map(self.keys, names))
+                name = self.widen(other, story)
+                if taken.isdisjoint(self.keys(name)) and self.is_fit(name):
+                    names.append(name)
+        return names
 
-    def _is_field(self, name: Name) -> bool:
-        return bool(self._tokens[name.first]["flags"] & FIELD)
 
-    def _is_fit(self, name: Name) -> bool:
-        return self._screen.allows(*self._spell(name), is_field=self._is_field(name))
+class TermReporter:
+    def __init__(self, states: NDArray[Any], recent: Recent, screen: Screen) -> None:
+        self._states, self._recent, self._screen = states, recent, screen
+        self._candidates, self._story = states["candidates"][0], states["story"][0]
+        self._story_size, terms = states["story_size"], states["terms"][0]
+        self._gaps, self._firsts = terms["gaps"], terms["first"]
 
-    def _term(self, name: Name) -> Term:
-        candidate = name.candidate
-        first = self._recent.ticket(candidate.span)
+    def report(self, batch: Tokens, ticket: int) -> Iterator[Alert]:
+        """Report the story that the kernel has gathered, and any other in the same ticket."""
+        tokens = batch.tokens[batch.first[ticket] : batch.first[ticket + 1]]
+        text, has_story = Text(batch.data, tokens, self._screen), True
+        while has_story:
+            rows = self._candidates.take(self._story[: self._story_size.item()])
+            story = list(map(Candidate._make, rows.tolist()))
+            if names := text.names(story):
+                yield self._alert(text, names)
+            is_named = [
+                term.shared >= SAME_STORY and any(text.keys(term) <= text.keys(n) for n in names)
+                for term in story
+            ]
+            has_story = settle(self._states, tokens, np.array(is_named))
+
+    def _term(self, text: Text, name: Name) -> Term:
+        first = self._recent.ticket(self._recent.age(self._firsts.item(name.candidate.slot)))
         return {
-            "term": " ".join(self._spell(name)[1].split()),
-            "mentions": candidate.mentions,
-            "expected": round(candidate.expected, 2),
+            "term": " ".join(text.spell(name).split()),
+            "mentions": name.candidate.mentions,
+            "expected": round(name.candidate.expected, 2),
             "first_seen": first.time,
             "first_ticket_id": first.id,
         }
 
-    def _alert(self, names: list[Name]) -> Alert:
-        lead, terms = names[0].candidate, [self._term(name) for name in names]
-        gaps = self._terms[lead.slot]["gaps"][: min(lead.mentions, REMEMBERED) - 1]
+    def _alert(self, text: Text, names: list[Name]) -> Alert:
+        lead, terms = names[0].candidate, [self._term(text, name) for name in names]
+        gaps = self._gaps[lead.slot, : min(lead.mentions, REMEMBERED) - 1]
         tickets = [self._recent.ticket(age) for age in accumulate(gaps.tolist(), initial=0)]
-        queues = self._recent.shares(ticket for ticket in tickets if ticket.id is not None)
+        queues = self._recent.shares(tickets)
         quoted = [f'"{term["term"]}"' for term in terms]
-        since = terms[0]["first_seen"]
+        since = self._recent.ticket(lead.span).time
         message = (
             f"{quoted[0]} is {'new' if lead.is_new else 'surging'}"
             + (f", with {listed(quoted[1:])}" if quoted[1:] else "")
@@ -158,18 +177,15 @@ class TermReporter:
         )
         return compose(
             self._recent,
-            "new_value" if self._is_field(names[0]) else "new_terms",
+            "new_value" if lead.is_field else "new_terms",
             message,
             (ticket.id for ticket in tickets),
             terms=terms,
             queues=queues,
             details={
                 "new": lead.is_new,
+                "since": since,
                 "evidence": round(lead.evidence, 1),
                 "merit": round(lead.merit, 2),
             },
         )
-
-
-def _alone(candidate: Candidate) -> Name:
-    return Name(candidate.first, candidate.last, candidate)

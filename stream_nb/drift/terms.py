@@ -33,6 +33,7 @@ NAME_SHAPED: Final = 2
 BACKFILL: Final = 4
 _TRAITS: Final = 7
 _OCCUPIED: Final = 8
+AMBIGUOUS: Final = 16
 
 # What became of a mention.
 UNSEEN, REPEATED, COPIED, COUNTED = range(4)
@@ -108,12 +109,12 @@ def sight(state: State, key: np.uint64, traits: int) -> int:
     for way in range(WAYS):
         sighting = state.sightings[bucket + way]
         if not sighting.tag:
-            return _add_sighting(state, bucket + way, tag | traits)
+            return _add_sighting(state, bucket + way, tag | traits & _TRAITS)
         if sighting.tag & ~_TRAITS == tag:
             if age(now, sighting.position) == 0:
                 return MISSING
             return _promote(state, key, sighting, _stalest_sighting(state, bucket)[1])
-    return _add_sighting(state, _stalest_sighting(state, bucket)[0], tag | traits)
+    return _add_sighting(state, _stalest_sighting(state, bucket)[0], tag | traits & _TRAITS)
 
 
 @inlined
@@ -208,7 +209,7 @@ def mention(state: State, slot: int, traits: int) -> int:
         term.gaps[i] = term.gaps[i - 1]
     term.gaps[0] = min(gap, MAX_SHORT)
     term.in_headline = term.in_headline << 1 | (traits & HEADLINE != 0)
-    term.name_shaped = term.name_shaped << 1 | (traits & NAME_SHAPED != 0)
+    term.name_shaped = term.name_shaped << 1 | (traits & NAME_SHAPED != 0) | term.name_shaped & (traits & AMBIGUOUS != 0)
     term.last = now
     term.mentions += 1
     if traits & BACKFILL:
