@@ -17,6 +17,7 @@ VALUE: Final = b"\xfe"
 MAX_TEXT: Final = 4000
 MAX_SUBJECT: Final = 500
 MAX_VALUE: Final = 200
+MAX_FIELD_VALUES: Final = 500
 
 
 class Content(TypedDict):

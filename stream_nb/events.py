@@ -14,12 +14,11 @@ from typing import Any, Final, Literal
 
 import msgspec
 
-from stream_nb.content import pack
+from stream_nb.content import MAX_FIELD_VALUES, pack
 from stream_nb.errors import BadRecord
 
 MAX_ID: Final = 512
 MAX_LABEL: Final = 256
-MAX_FIELD_VALUES: Final = 500
 # Larger epoch numbers are milliseconds: as seconds they would lie after the year 5000.
 _MILLISECONDS_FROM: Final = 1e11
 _LAST_TIME: Final = datetime(9999, 1, 1, tzinfo=UTC).timestamp()

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, kernel, step, vectorised
-from stream_nb.content import PART, VALUE
+from stream_nb.content import MAX_FIELD_VALUES, MAX_SUBJECT, MAX_TEXT, PART, VALUE
 from stream_nb.text.characters import (
     CLASS_BITS,
     CLASS_MASK,
@@ -56,6 +56,7 @@ _PART: Final = PART[0]
 _VALUE: Final = VALUE[0]
 _HYPHEN, _UNDERSCORE, _DOT, _HASH, _PLUS = b"-_.#+"
 STEM_LENGTH: Final = 4
+MAX_TOKENS: Final = MAX_SUBJECT + MAX_TEXT + MAX_FIELD_VALUES  # In one ticket.
 
 TOKEN: Final = np.dtype(
     [
@@ -110,7 +111,7 @@ def _code_point(data: Bytes, at: int) -> tuple[int, int]:
 
 
 @inlined
-def _read(data: Bytes, at: int, table: Cells) -> tuple[int, int]:
+def read_character(data: Bytes, at: int, table: Cells) -> tuple[int, int]:
     """Return the table's cell for the character at a byte, and where the next one starts."""
     point, after = _code_point(data, at)
     return np.int64(table[np.uint64(point)]).item(), after
@@ -119,15 +120,15 @@ def _read(data: Bytes, at: int, table: Cells) -> tuple[int, int]:
 @step
 def _continues_code(data: Bytes, at: int, table: Cells, flags: int) -> bool:
     """Whether the punctuation at a byte lies inside a code."""
-    cell, after = _read(data, at, table)
-    char, kind = cell >> CLASS_BITS, _read(data, after, table)[0] & CLASS_MASK
+    cell, after = read_character(data, at, table)
+    char, kind = cell >> CLASS_BITS, read_character(data, after, table)[0] & CLASS_MASK
     if char == _DOT:
         return kind == NUMERAL and 0x30 <= data[at - 1] <= 0x39
     if char in (_HYPHEN, _UNDERSCORE):
         if flags & DIGIT:
             return kind >= LOWER
         while kind >= LOWER and kind != NUMERAL:
-            cell, after = _read(data, after, table)
+            cell, after = read_character(data, after, table)
             kind = cell & CLASS_MASK
         return kind == NUMERAL
     return False
@@ -145,7 +146,7 @@ def _word(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
     state = stem = _SEED
     length = 0
     while True:
-        cell, after = _read(data, at, table)
+        cell, after = read_character(data, at, table)
         kind = cell & CLASS_MASK
         if kind == LOWER:
             flags |= LETTER
@@ -164,7 +165,7 @@ def _word(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
         at = after
     if length == 1 and flags & LETTER:
         for _ in range(_language_suffix(data, at)):
-            cell, at = _read(data, at, table)
+            cell, at = read_character(data, at, table)
             state = stem = _absorb(state, cell)
     token.key, token.stem, token.flags = state, stem, flags
     return at
@@ -173,10 +174,10 @@ def _word(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
 @step
 def _cluster(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
     """Read one character and its marks into a token; return where they end."""
-    cell, at = _read(data, at, table)
+    cell, at = read_character(data, at, table)
     state = _absorb(_SEED, cell)
     while True:
-        cell, after = _read(data, at, table)
+        cell, after = read_character(data, at, table)
         if cell & CLASS_MASK == MARK:
             state = _absorb(state, cell)
         elif cell & CLASS_MASK != INVISIBLE:
@@ -193,7 +194,7 @@ def _field(data: Bytes, at: int, table: Cells, token: Any) -> int:
     while data[at] != _PART and data[at] != _CLOSE:
         if data[at] == _VALUE:
             token.stem = state
-        cell, at = _read(data, at, table)
+        cell, at = read_character(data, at, table)
         state = _absorb(state, cell)
     token.key, token.flags = state, FIELD
     return at
@@ -210,7 +211,7 @@ def _ticket(
             at += 1
             part, gap = (0 if part == SUBJECT else FIELD), _NEW_PART
             continue
-        cell, after = _read(data, at, table)
+        cell, after = read_character(data, at, table)
         kind = cell & CLASS_MASK
         if part == FIELD or kind >= LOWER or kind in (SYLLABLE, SYMBOL):
             token = tokens[count]
@@ -274,8 +275,8 @@ class Tokeniser:
 
     def __call__(self, contents: Sequence[bytes]) -> Tokens:
         data = np.frombuffer(_END.join([*contents, b""]), np.uint8)
-        if len(self._tokens) < len(data):
-            self._tokens = np.empty(2 * len(data), TOKEN)  # Only the pages in use take memory.
+        if len(self._tokens) < (most := min(len(data), MAX_TOKENS * len(contents))):
+            self._tokens = np.empty(2 * most, TOKEN)  # Only the pages in use take memory.
         first = np.zeros(len(contents) + 1, np.int64)
         while not _tokenise(data, TABLE, first, self._tokens):
             learn_characters(data.tobytes().decode(errors="ignore"))

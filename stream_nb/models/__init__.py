@@ -1,0 +1,1 @@
+"""The models that score a ticket, their fusion, and the decision."""

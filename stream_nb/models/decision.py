@@ -1,0 +1,54 @@
+"""From probabilities to a choice of queue, and to whether it is safe to route by it."""
+
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_nb.compiling import inlined, step
+from stream_nb.models.evidence import Evidence, level_of, threshold
+from stream_nb.models.plan import AUTO, REVIEW
+from stream_nb.tables.arithmetic import Reals
+
+CANDIDATE: Final = np.dtype([("queue", np.int64), ("probability", np.float64)])
+_DECIMALS: Final = 1e6
+
+
+class Choices(NamedTuple):
+    """What may be chosen, by queue."""
+
+    is_open: NDArray[np.bool_]
+    """False once a queue is retired or merged away."""
+    bars: NDArray[np.float32]
+    """0 for an open queue with examples, else BARRED."""
+    costs: NDArray[np.float32]
+
+
+@step
+def rank(belief: Reals, costs: NDArray[np.float32], top: NDArray[Any]) -> None:
+    """List the best queues, padded with -1.
+
+    Choosing a queue saves the cost of misrouting its tickets, so the choice with the least
+    expected cost has the highest probability x cost.
+    """
+    last, least = len(top) - 1, np.float32(0)
+    for at in range(len(top)):
+        top[at].queue, top[at].probability = -1, 0
+    for queue in range(len(belief)):
+        saving = belief[queue] * costs[queue]
+        if saving > least:
+            at = last
+            while at and saving > top[at - 1].probability:
+                top[at].queue, top[at].probability = top[at - 1].queue, top[at - 1].probability
+                at -= 1
+            top[at].queue, top[at].probability = queue, saving
+            least = np.float32(top[last].probability)
+    for at in range(len(top)):
+        if top[at].queue >= 0:
+            top[at].probability = np.rint(belief[top[at].queue] * _DECIMALS) / _DECIMALS
+
+
+@inlined
+def decide(evidence: Evidence, queue: int, confidence: float) -> int:
+    is_safe = level_of(confidence) >= threshold(evidence, evidence.group_of[queue])
+    return AUTO if is_safe else REVIEW

@@ -1,0 +1,232 @@
+"""The kernel that carries out a plan. One ticket or thousands, it is the same code."""
+
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_nb.compiling import inlined, kernel, step
+from stream_nb.models.categorical import ROWS_PER_VALUE
+from stream_nb.models.decision import Choices, decide, rank
+from stream_nb.models.evidence import Evidence, record, revise
+from stream_nb.models.fusion import BARRED, TERMS, WEIGHTS, Fusion, calibrate, fuse, softmax
+from stream_nb.models.plan import (
+    ADD,
+    AUTO,
+    CALIBRATE,
+    EXPLAIN,
+    JUDGE,
+    KEEP,
+    PREDICT,
+    REMOVE,
+    REVISE,
+    TEST,
+    UNKNOWN,
+    WEIGH,
+)
+from stream_nb.models.scoring import (
+    EXAMPLES,
+    FUSED,
+    Recipe,
+    Tables,
+    add_prior,
+    count_example,
+    look_up,
+    score,
+)
+from stream_nb.models.surprise import COMPLEMENT_SAY, SHARPNESS, set_shares
+from stream_nb.tables.arithmetic import Reals, add_scaled
+from stream_nb.tables.counts import LANES, NO_ROW, WIDTH
+from stream_nb.tables.storage import has_room
+from stream_nb.text.features import PAIR, Features, extract
+from stream_nb.text.tokens import Cells, Tokens
+
+# Rows of `Scratch.scores` that follow the terms' own.
+_BELIEF: Final = TERMS
+_OTHER: Final = TERMS + 1
+SCORE_ROWS: Final = TERMS + 2
+
+# What became of a step: the prediction that it made or judged.
+VERDICT: Final = np.dtype(
+    [("margin", np.float64), ("confidence", np.float32), ("queue", np.int16), ("decision", np.int16)]
+)
+
+
+class Scratch(NamedTuple):
+    characters: Cells
+    features: Features
+    seen: NDArray[np.int16]
+    scores: NDArray[np.float32]
+
+
+class State(NamedTuple):
+    tables: Tables
+    fusion: Fusion
+    evidence: Evidence
+    choices: Choices
+    recipe: Recipe
+    scratch: Scratch
+
+
+class Work(NamedTuple):
+    """A plan as arrays, and the arrays that take its results."""
+
+    batch: Tokens
+    steps: NDArray[Any]
+    cards: NDArray[Any]
+    verdicts: NDArray[Any]
+    """One for each step."""
+    top: NDArray[Any]
+    """For each step, its best candidates."""
+    contributions: NDArray[np.float64]
+    """For each token that is explained: what it adds alone, and what the pair ending in it adds."""
+
+
+@inlined
+def _weights(state: State, model: int) -> tuple[float, float, float]:
+    learned = state.fusion[WEIGHTS]
+    return (learned[0], learned[1], learned[2]) if model == FUSED else (0.0, 1.0, 1.0)
+
+
+@inlined
+def _row(state: State, which: int) -> Reals:
+    row: Reals = state.scratch.scores[which, : state.tables.counts.usage[WIDTH]]
+    return row
+
+
+@inlined
+def _believe(state: State, features: Features, tokens: NDArray[Any], model: int) -> bool:
+    """Score a ticket and fuse its probabilities. False if the model knows nothing about it."""
+    tables, scores = state.tables, state.scratch.scores
+    known = look_up(tables.counts, features, model)
+    score(tables, features, tokens, Recipe(model, state.recipe.alpha, state.recipe.formula), scores)
+    if model != FUSED:
+        add_prior(tables, features, model, scores)
+    belief = _row(state, _BELIEF)
+    fuse(scores, _weights(state, model), belief)
+    add_scaled(belief, np.float32(1), state.choices.bars)
+    softmax(belief)
+    return known > 0
+
+
+@inlined
+def _predict(state: State, has_evidence: bool, top: NDArray[Any], verdict: Any) -> None:
+    rank(_row(state, _BELIEF)[: None if has_evidence else 0], state.choices.costs, top)
+    verdict.queue, verdict.confidence, verdict.decision = top[0].queue, top[0].probability, UNKNOWN
+    if top[0].queue >= 0:
+        verdict.decision = decide(state.evidence, verdict.queue, verdict.confidence)
+
+
+@step
+def _lead(state: State, winner: int, runner_up: int) -> float:
+    """How far the scores put the winner ahead of the runner-up, or of 0 if there is none."""
+    fused = _row(state, _OTHER)
+    fuse(state.scratch.scores, _weights(state, state.recipe.model), fused)
+    return float(fused[winner] - (fused[runner_up] if runner_up >= 0 else 0))
+
+
+@step
+def _explain(
+    state: State, features: Features, tokens: NDArray[Any], top: NDArray[Any], out: Reals
+) -> float:
+    """Score each feature alone, and credit its token. Returns the whole ticket's margin."""
+    winner, runner_up = top[0].queue, top[1].queue
+    margin = _lead(state, winner, runner_up)
+    for i in range(len(features)):
+        if features[i].row != NO_ROW:
+            score(state.tables, features[i : i + 1], tokens, state.recipe, state.scratch.scores)
+            out[features[i].token, int(features[i].kind == PAIR)] += _lead(state, winner, runner_up)
+    return margin
+
+
+@inlined
+def _weigh(state: State, label: int, card: Any) -> None:
+    belief = _row(state, _OTHER)
+    fuse(state.scratch.scores, (SHARPNESS, COMPLEMENT_SAY, 0.0), belief)
+    own = belief[label]
+    add_scaled(belief, np.float32(1), state.choices.bars)
+    belief[label] = own  # A new queue is barred until this example is counted.
+    softmax(belief)
+    set_shares(belief, label, card)
+
+
+@inlined
+def _count(state: State, features: Features, tokens: NDArray[Any], card: Any, sign: int) -> None:
+    count_example(state.tables, features, tokens, card, sign)
+    queue = card.queues[0]
+    can_choose = state.choices.is_open[queue] and state.tables.sums[EXAMPLES, queue] > 0
+    state.choices.bars[queue] = 0 if can_choose else BARRED
+
+
+@inlined
+def _highest_queue(now: Any, card: Any) -> int:
+    highest = now.queue
+    for queue in card.queues:
+        highest = max(highest, queue)
+    return int(highest)
+
+
+@kernel
+def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
+    """Carry out the steps from `start` on.
+
+    Returns the first step not done. If that is not the end, the table needs room first, and the
+    other two numbers are the arguments for `with_room`.
+    """
+    scratch, batch, usage = state.scratch, work.batch, state.tables.counts.usage
+    ticket, length, scored_with, has_evidence = -1, 0, -1, False
+    for at in range(start, len(work.steps)):
+        now, verdict = work.steps[at], work.verdicts[at]
+        actions, card, first = now.actions, work.cards[now.ticket], batch.first[now.ticket]
+        tokens = batch.tokens[first : batch.first[now.ticket + 1]]
+        if now.ticket != ticket:
+            length = extract(batch.data, scratch.characters, tokens, scratch.features, scratch.seen)
+            ticket, scored_with = now.ticket, -1
+        features = scratch.features[:length]
+        if actions & ADD:
+            highest = _highest_queue(now, card)
+            if not has_room(state.tables.counts, ROWS_PER_VALUE * length, highest):
+                return at, ROWS_PER_VALUE * length, highest
+            if highest >= usage[WIDTH]:
+                usage[WIDTH], scored_with = (highest // LANES + 1) * LANES, -1
+        # An example is taken out before it is scored, and put back after.
+        for stage in (REMOVE, PREDICT, CALIBRATE | WEIGH, ADD):
+            if not actions & stage:
+                continue
+            if stage in (REMOVE, ADD):
+                _count(state, features, tokens, card, 1 if stage == ADD else -1)
+                scored_with = -1
+                continue
+            model = state.recipe.model if stage == PREDICT else FUSED
+            if scored_with != model:
+                has_evidence, scored_with = _believe(state, features, tokens, model), model
+            if stage == PREDICT:
+                _predict(state, has_evidence, work.top[at], verdict)
+                if actions & EXPLAIN and verdict.queue >= 0:
+                    out = work.contributions[first:]
+                    verdict.margin = _explain(state, features, tokens, work.top[at], out)
+                    scored_with = -1
+                continue
+            belief = _row(state, _BELIEF)
+            if actions & CALIBRATE and has_evidence and belief[now.queue] > 0:
+                calibrate(state.fusion, scratch.scores, belief, now.queue)
+                scored_with = -1
+            if actions & WEIGH:
+                _weigh(state, now.queue, card)
+        _keep_record(state.evidence, now, card, verdict)
+    return len(work.steps), 0, 0
+
+
+@inlined
+def _keep_record(evidence: Evidence, now: Any, card: Any, verdict: Any) -> None:
+    if now.actions & KEEP:
+        card.predicted, card.decision = verdict.queue, verdict.decision
+        card.confidence = verdict.confidence
+    if now.actions & JUDGE:
+        verdict.queue, verdict.decision = card.predicted, card.decision
+        verdict.confidence = card.confidence
+    if now.actions & (JUDGE | TEST):
+        was_auto = now.actions & JUDGE != 0 and verdict.decision == AUTO
+        record(evidence, verdict.queue, verdict.confidence, was_auto, now.queue)
+    if now.actions & REVISE:
+        revise(evidence, now.number, card.predicted == now.queue)

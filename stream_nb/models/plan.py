@@ -1,0 +1,83 @@
+"""A plan: the ledger's instructions to the model, carried out in order by one kernel call.
+
+A plan lists tickets, each with its content and its card, and steps that refer to them. Because
+steps run strictly in order, results do not depend on where a stream is cut into plans.
+"""
+
+import struct
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from stream_nb.results import Decision
+
+RIVALS: Final = 4
+DECISIONS: Final[tuple[Decision, ...]] = ("unknown", "review", "auto")
+UNKNOWN, REVIEW, AUTO = range(3)
+
+# What the model remembers of a ticket: the prediction that it got and, once it is an example,
+# its label (queues[0]), its rivals and their shares.
+CARD: Final = np.dtype(
+    [
+        ("confidence", "<f4"),
+        ("predicted", "<i2"),
+        ("decision", "<i2"),
+        ("queues", "<i2", RIVALS + 1),
+        ("shares", "<i2", RIVALS + 1),
+    ]
+)
+_PREDICTION: Final = struct.Struct("<fhh")
+BLANK_CARD: Final = bytes(CARD.itemsize)
+
+# A step is a set of these actions, done in this order.
+REMOVE: Final = 1 << 0  # Take the example out of the tables.
+PREDICT: Final = 1 << 1
+KEEP: Final = 1 << 2  # Note that prediction on the card.
+SHOW: Final = 1 << 3  # Give that prediction as a result.
+EXPLAIN: Final = 1 << 4
+WATCH: Final = 1 << 5  # Tell the drift detectors of the ticket, or of the outcome.
+BASELINE: Final = 1 << 6
+JUDGE: Final = 1 << 7  # Record the outcome of the card's prediction, given `queue`.
+TEST: Final = 1 << 8  # Record the outcome of the prediction just made, which nobody saw.
+REVISE: Final = 1 << 9  # Change outcome `number`: was `queue` predicted?
+CALIBRATE: Final = 1 << 10  # Fit the fusion to the label `queue`.
+WEIGH: Final = 1 << 11  # Give the card new shares, for the label `queue`.
+ADD: Final = 1 << 12  # Count the example, with the card's shares.
+
+STEP: Final = np.dtype(
+    [("actions", "<i2"), ("queue", "<i2"), ("ticket", "<i4"), ("number", "<i8"), ("time", "<f8")]
+)
+pack_step: Final = struct.Struct("<hhiqd").pack
+"""A prediction's `number` is the model version, and its `time` is when the ticket was created."""
+
+
+class Noted(NamedTuple):
+    confidence: float
+    queue: int
+    decision: int
+
+
+def noted_on(card: bytes) -> Noted:
+    return Noted(*_PREDICTION.unpack_from(card))
+
+
+def with_noted(card: bytes, noted: Noted) -> bytes:
+    return _PREDICTION.pack(*noted) + card[_PREDICTION.size :]
+
+
+class Plan:
+    __slots__ = ("cards", "contents", "shown", "steps", "watched")
+
+    def __init__(self) -> None:
+        self.contents: list[bytes] = []
+        self.cards: list[bytes] = []
+        self.steps: list[bytes] = []
+        self.shown: list[str] = []
+        """The ticket id of each SHOW step."""
+        self.watched: list[str] = []
+        """The ticket id of each WATCH step."""
+
+    def add_ticket(self, content: bytes, card: bytes = BLANK_CARD) -> int:
+        self.contents.append(content)
+        self.cards.append(card)
+        return len(self.cards) - 1

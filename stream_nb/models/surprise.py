@@ -1,0 +1,72 @@
+"""Surprise-weighted tables: an example counts as much as the model got it wrong.
+
+The idea is from Su, Zhang, Ling and Matwin, "Discriminative Parameter Learning for Bayesian
+Networks", 2008, extended here to the complement side. With y the label and p the model's belief:
+
+    own[y, f]   += x[f] (1 - p[y])
+    rival[c, f] += x[f] p[c]        for the few other queues c that the model believed in
+    score[c]     = sum over f of x[f] ln((own[c, f] + a) / (rival[c, f] + a))
+
+The numbers 1 - p[y] and p[c] are the example's shares. They are stored with it, in fixed point.
+"""
+
+from typing import Any, Final
+
+import numpy as np
+
+from stream_nb.compiling import inlined, step
+from stream_nb.models.plan import RIVALS
+from stream_nb.tables.arithmetic import Reals, ln
+from stream_nb.tables.counts import OWN, RIVAL, SURPRISE, Counts, add, column
+from stream_nb.text.features import Features
+
+# A million examples, each with a share of 1, still fit in a 32-bit count.
+UNIT: Final = 2048
+
+# The belief behind the shares is softmax(SHARPNESS x surprise + COMPLEMENT_SAY x complement).
+# It does not use the fusion's weights, so noisy labels cannot make the tables learn more slowly.
+SHARPNESS: Final = 3.2
+COMPLEMENT_SAY: Final = 0.3
+
+_SMOOTHING: Final = np.float32(0.4 * UNIT)
+_LEAST_RIVAL: Final = 0.02
+_LEAST_COUNT: Final = int(0.005 * UNIT)  # Smaller additions would double the table for nothing.
+
+
+@step
+def set_shares(belief: Reals, label: int, card: Any) -> None:
+    """Write an example's shares: its own first, then those of its strongest rivals."""
+    card.queues[0], card.shares[0] = label, round((1 - belief[label]) * UNIT)
+    for rank in range(1, RIVALS + 1):
+        card.queues[rank] = card.shares[rank] = 0
+    for queue in range(len(belief)):
+        if belief[queue] >= _LEAST_RIVAL and queue != label:
+            share, rank = round(belief[queue] * UNIT), RIVALS
+            if share > card.shares[rank]:
+                while rank > 1 and share > card.shares[rank - 1]:
+                    card.queues[rank], card.shares[rank] = card.queues[rank - 1], card.shares[rank - 1]
+                    rank -= 1
+                card.queues[rank], card.shares[rank] = queue, share
+
+
+@inlined
+def _reweigh(counts: Counts, row: int, at: int) -> None:
+    """A cell's weight follows from that cell alone, so it is cheapest to keep it fresh."""
+    own = np.float32(counts.cells[np.uint64(column(counts, row, OWN) + at)])
+    rival = np.float32(counts.cells[np.uint64(column(counts, row, RIVAL) + at)])
+    weight = ln((own + _SMOOTHING) / (rival + _SMOOTHING))
+    counts.weights[np.uint64(column(counts, row, SURPRISE) + at)] = weight
+
+
+@step
+def count_shares(counts: Counts, features: Features, card: Any, sign: int) -> None:
+    """Add an example to the tables (sign 1) or take it out (sign -1)."""
+    for rank in range(RIVALS + 1):
+        queue, share = card.queues[rank], np.float32(card.shares[rank])
+        if share <= _LEAST_COUNT:
+            return
+        for i in range(len(features)):
+            amount = int(features[i].x * share + np.float32(0.5))
+            if amount > _LEAST_COUNT:
+                row, at = add(counts, features[i].key, RIVAL if rank else OWN, queue, sign * amount)
+                _reweigh(counts, row, at)

@@ -1,0 +1,87 @@
+"""Arithmetic that kernels need and numba lacks.
+
+`ln` and `exp` in single precision are plain additions and multiplications. Unlike the C library's,
+they run on a whole vector at once and give the same bits on every machine.
+"""
+
+import math
+from typing import Any, Final
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
+from numpy import float32, int32
+from numpy.typing import NDArray
+
+from stream_nb.compiling import inlined, vectorised
+
+Reals = NDArray[np.floating[Any]]
+
+_MANTISSA_BITS: Final = 23
+_ROOT_HALF: Final = int(float32(math.sqrt(0.5)).view(int32))
+_LN_2: Final = float32(math.log(2))
+_LEAST_EXPONENT: Final = float32(-60)
+
+
+def _ln32(x: Any) -> Any:
+    # x = m 2^e with m near 1, and ln m = 2 atanh(s) with s = (m - 1) / (m + 1).
+    bits = float32(x).view(int32)
+    e = int32(int32(bits - _ROOT_HALF) >> _MANTISSA_BITS)
+    m = int32(bits - (e << _MANTISSA_BITS)).view(float32)
+    s = (m - float32(1)) / (m + float32(1))
+    q = s * s
+    series = float32(2) + q * (float32(2 / 3) + q * (float32(2 / 5) + q * float32(2 / 7)))
+    return s * series + float32(e) * _LN_2
+
+
+def ln(x: Any) -> Any:
+    """The natural logarithm of a positive number, in the number's own precision."""
+    return math.log(x)
+
+
+def _choose_ln(x: Any) -> Any:
+    return _ln32 if x == types.float32 else lambda x: math.log(x)
+
+
+overload(ln, jit_options={"error_model": "numpy", "forceinline": True})(_choose_ln)
+
+
+@inlined
+def exp(x: float32) -> float32:
+    """e to a power of at most 0. It never underflows to 0."""
+    x = x if x > _LEAST_EXPONENT else _LEAST_EXPONENT
+    e = int32(x * float32(1 / _LN_2) - float32(0.5))
+    r = x - float32(e) * _LN_2
+    tail = float32(1 / 6) + r * (float32(1 / 24) + r * (float32(1 / 120) + r * float32(1 / 720)))
+    series = float32(1) + r * (float32(1) + r * (float32(1 / 2) + r * tail))
+    return float32(series * int32(e + 127 << _MANTISSA_BITS).view(float32))
+
+
+@vectorised
+def add_scaled(out: Reals, x: Any, values: Reals) -> None:
+    for i in range(min(len(out), len(values))):
+        out[i] += x * values[i]
+
+
+@vectorised
+def fill(out: Reals, value: Any) -> None:
+    for i in range(len(out)):
+        out[i] = value
+
+
+def _prefetch(_typing: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [address, for_reading, keep_close, as_data])
+
+    return types.void(array, at), generate
+
+
+prefetch = intrinsic(_prefetch)
+"""`prefetch(array, i)` starts loading an element, so that many cache misses overlap."""

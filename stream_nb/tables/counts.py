@@ -1,0 +1,228 @@
+"""The count table: for each feature a row, and in it a cell for each queue that has counts.
+
+- Counts are integers, so taking them out is exact and the order of addition is irrelevant.
+- A row is sparse until a good part of all queues have a cell; then cell i belongs to queue i.
+- A row that outgrows its place moves to the end of the pool. `storage` reclaims the gaps.
+- Nothing here takes time in proportion to the number of features.
+"""
+
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_nb.compiling import inlined, step, vectorised
+from stream_nb.tables.arithmetic import Reals, add_scaled, ln
+
+SLOT: Final = np.dtype([("key", np.uint64), ("row", np.int64)])
+
+# A row is this header, followed by its columns, each CAPACITY long.
+CAPACITY: Final = 0
+SPAN: Final = 1  # Cells in use.
+DENSE: Final = 2
+FILLED: Final = 3  # Counts that are not zero. With none, the feature is unknown.
+TOTAL: Final = 4  # The sum of the COUNT column. A complement count is TOTAL - COUNT.
+FRESH: Final = 5  # Names the formula behind the WEIGHT column, or is STALE.
+HEADER: Final = 6
+STALE: Final = 0
+
+# Columns. Scoring reads only the first three, so they lie together.
+QUEUE: Final = 0
+SURPRISE: Final = 1  # The weight that follows from OWN and RIVAL.
+WEIGHT: Final = 2  # The weight that follows from COUNT.
+COUNT: Final = 3
+OWN: Final = 4
+RIVAL: Final = 5
+COLUMNS: Final = 6
+
+NO_ROW: Final = 0  # The pool starts with an empty row, which stands for every absent feature.
+LANES: Final = 8  # Dense rows are a multiple of a vector register long.
+
+# Places in `Counts.usage`.
+CELLS_USED: Final = 0
+SLOTS_USED: Final = 1
+WIDTH: Final = 2  # The length of a dense row: enough for every queue counted so far.
+
+
+class Counts(NamedTuple):
+    slots: NDArray[Any]
+    """Open addressing, from a feature's key to its row. The length is a power of two."""
+    cells: NDArray[np.signedinteger[Any]]
+    weights: Reals
+    """The same memory as `cells`, read as floats."""
+    usage: NDArray[np.int64]
+
+
+@inlined
+def home_slot(counts: Counts, key: np.uint64) -> int:
+    return int(np.int64(key >> np.uint64(24)) & len(counts.slots) - 1)
+
+
+@inlined
+def slot_of(counts: Counts, key: np.uint64) -> int:
+    """The slot that holds a key, or the free one that would."""
+    slot = home_slot(counts, key)
+    while counts.slots[slot].key != key and counts.slots[slot].row != NO_ROW:
+        slot = slot + 1 & len(counts.slots) - 1
+    return slot
+
+
+@inlined
+def find(counts: Counts, key: np.uint64) -> int:
+    return int(counts.slots[slot_of(counts, key)].row)
+
+
+@inlined
+def header(counts: Counts, row: int, field: int) -> int:
+    return int(np.int64(counts.cells[np.uint64(row + field)]))
+
+
+@inlined
+def column(counts: Counts, row: int, which: int) -> int:
+    """Where a column of a row starts in the pool."""
+    return row + HEADER + which * header(counts, row, CAPACITY)
+
+
+@inlined
+def position(counts: Counts, row: int, queue: int) -> int:
+    """Which of a row's cells belongs to a queue, or -1."""
+    span = header(counts, row, SPAN)
+    if header(counts, row, DENSE):
+        return queue if queue < span else -1
+    for at in range(span):
+        if counts.cells[np.uint64(row + HEADER + at)] == queue:
+            return at
+    return -1
+
+
+@inlined
+def read(counts: Counts, row: int, which: int, queue: int) -> int:
+    at = position(counts, row, queue)
+    return int(np.int64(counts.cells[column(counts, row, which) + at])) if at >= 0 else 0
+
+
+@inlined
+def has_counts(counts: Counts, row: int, at: int) -> bool:
+    cell, capacity, cells = row + HEADER + at, header(counts, row, CAPACITY), counts.cells
+    return bool(
+        cells[cell + COUNT * capacity] | cells[cell + OWN * capacity] | cells[cell + RIVAL * capacity]
+    )
+
+
+@inlined
+def suits_dense(capacity: int, width: int) -> bool:
+    """Dense rows score faster. This rule keeps them within 16 cells for each one in use."""
+    return capacity >= LANES and 4 * capacity + 48 >= width
+
+
+@step
+def copy_row(source: Counts, row: int, target: Counts, capacity: int) -> int:
+    """Copy the cells that have counts to a new row at the end of a pool; return that row."""
+    dense = suits_dense(capacity, target.usage[WIDTH])
+    capacity = target.usage[WIDTH] if dense else capacity
+    cells, new = target.cells, int(target.usage[CELLS_USED])
+    target.usage[CELLS_USED] += HEADER + COLUMNS * capacity
+    span = 0
+    for at in range(header(source, row, SPAN)):
+        if has_counts(source, row, at):
+            to = source.cells[row + HEADER + at] if dense else span
+            span += 1
+            for which in range(COLUMNS):
+                value = source.cells[column(source, row, which) + at]
+                cells[new + HEADER + which * capacity + to] = value
+    if dense:
+        span = capacity
+        for queue in range(capacity):
+            cells[new + HEADER + queue] = queue
+    cells[new + CAPACITY], cells[new + SPAN], cells[new + DENSE] = capacity, span, dense
+    for field in range(FILLED, HEADER):
+        cells[new + field] = header(source, row, field)
+    return new
+
+
+@step
+def _add_cell(counts: Counts, slot: int, key: np.uint64, queue: int) -> int:
+    """Give a queue a cell in a feature's row, which may have to move; return its position."""
+    counts.usage[WIDTH] = max(counts.usage[WIDTH], (queue // LANES + 1) * LANES)
+    entry = counts.slots[slot]
+    span = header(counts, entry.row, SPAN)
+    if entry.row == NO_ROW:
+        entry.key = key
+        counts.usage[SLOTS_USED] += 1
+    if span == header(counts, entry.row, CAPACITY):
+        entry.row = copy_row(counts, entry.row, counts, max(1, 2 * span))
+    if header(counts, entry.row, DENSE):
+        return queue
+    at = header(counts, entry.row, SPAN)
+    counts.cells[entry.row + HEADER + at] = queue
+    counts.cells[entry.row + SPAN] = at + 1
+    return at
+
+
+@inlined
+def add(counts: Counts, key: np.uint64, which: int, queue: int, amount: int) -> tuple[int, int]:
+    """Change one count, which marks the weights stale. Returns the row and the cell's position."""
+    slot = slot_of(counts, key)
+    at = position(counts, counts.slots[slot].row, queue)
+    if at < 0:
+        at = _add_cell(counts, slot, key, queue)
+    row, cells = counts.slots[slot].row, counts.cells
+    cell = np.uint64(column(counts, row, which) + at)
+    before = cells[cell]
+    cells[cell] = before + amount
+    cells[np.uint64(row + FILLED)] += (before == 0) - (before + amount == 0)
+    if which == COUNT:
+        cells[np.uint64(row + TOTAL)] += amount
+        cells[np.uint64(row + FRESH)] = STALE
+    return row, at
+
+
+@inlined
+def count(counts: Counts, key: np.uint64, queue: int, amount: int) -> int:
+    """Change a COUNT. Returns 1 if that brought the feature into use, -1 if out of it, else 0."""
+    total = header(counts, add(counts, key, COUNT, queue, amount)[0], TOTAL)
+    return (total == amount) - (total == 0)
+
+
+@vectorised
+def _log_ratios(out: Reals, tallies: NDArray[Any], offset: int, alpha: float, slope: int) -> None:
+    real, whole = out.dtype.type, tallies.dtype.type
+    scale = real(1 / (offset + alpha))
+    for i in range(min(len(out), len(tallies))):
+        # The integers are combined first: a large total would swallow a small alpha.
+        tally = real(whole(offset + slope * tallies[i]))
+        out[i] = real(slope) * ln((tally + real(alpha)) * scale) if tallies[i] else real(0)
+
+
+@step
+def _recompute(counts: Counts, row: int, alpha: float, complement: bool) -> None:
+    start, span = column(counts, row, COUNT), header(counts, row, SPAN)
+    tallies, to = counts.cells[start : start + span], column(counts, row, WEIGHT)
+    if complement:
+        _log_ratios(counts.weights[to : to + span], tallies, header(counts, row, TOTAL), alpha, -1)
+    else:
+        _log_ratios(counts.weights[to : to + span], tallies, 0, alpha, 1)
+
+
+@inlined
+def refresh(counts: Counts, row: int, formula: int, alpha: float, complement: bool) -> None:
+    """Recompute a row's WEIGHT, unless it is fresh. `formula` stands for the last two arguments.
+
+    The weight is ln(COUNT + alpha), or for the complement -ln(TOTAL - COUNT + alpha), less its
+    value at a count of 0. All queues share that part, so scoring can skip those without a cell.
+    """
+    if header(counts, row, FRESH) != formula:
+        _recompute(counts, row, alpha, complement)
+        counts.cells[row + FRESH] = formula
+
+
+@inlined
+def accumulate(counts: Counts, row: int, which: int, x: Any, scores: Reals) -> None:
+    """Add x times a column of weights to the queues' scores."""
+    start, span = column(counts, row, which), header(counts, row, SPAN)
+    if header(counts, row, DENSE):
+        add_scaled(scores, x, counts.weights[start : start + span])
+    else:
+        for at in range(span):
+            queue = np.uint64(counts.cells[np.uint64(row + HEADER + at)])
+            scores[queue] += x * counts.weights[np.uint64(start + at)]
