@@ -77,6 +77,10 @@ class Event(msgspec.Struct, gc=False):
     rank: tuple[int, int] | None = None
     """Partition and offset, which order labels of equal time. Without it, arrival does."""
     emitted: Emitted | None = None
+    intake: str | None = None
+    """The queue that the ticket was created in. That is a default, not a label."""
+    provisional: bool = False
+    """The label was read off an open ticket: it may be the intake queue or our own choice."""
 
     @property
     def place(self) -> str:

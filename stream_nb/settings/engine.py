@@ -1,11 +1,13 @@
 """Settings of the model, the decision and the ledger."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 
 from stream_nb.settings.section import Duration, Section
+
+MOST_QUEUES: Final = 30_000  # Queues are stored as 16-bit numbers.
 
 Precision = Annotated[float, Field(gt=0, lt=1)]
 
@@ -51,8 +53,8 @@ class EngineSettings(Section):
         default=timedelta(days=30),
         description="How long a label waits for its ticket, in event time.",
     )
-    max_examples: PositiveInt = Field(
-        default=200_000, description="Labelled tickets that the model keeps."
+    max_examples: int = Field(
+        default=200_000, ge=1, le=1_000_000, description="Labelled tickets that the model keeps."
     )
     max_waiting_tickets: PositiveInt = Field(
         default=1_000_000, description="Tickets kept while they wait for a label."
@@ -64,5 +66,5 @@ class EngineSettings(Section):
         default=1_000_000, description="Deleted ids that are remembered, to refuse a resend."
     )
     max_queues: int = Field(
-        default=5_000, ge=1, le=30_000, description="A label that would add more is rejected."
+        default=5_000, ge=1, le=MOST_QUEUES, description="A label that would add more is rejected."
     )

@@ -28,7 +28,7 @@ def _from_variables() -> dict[str, Any]:
         raise SettingsError(f"bad STREAM_NB_* variable: {error}; expected JSON") from None
 
 
-def _from_file(path: Path) -> dict[str, Any]:
+def read_settings_file(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -38,4 +38,4 @@ def _from_file(path: Path) -> dict[str, Any]:
 
 
 def load_settings(flags: dict[str, Any], config: Path | None = None) -> Settings:
-    return validate_settings((_from_file(config) if config else {}) | _from_variables() | flags)
+    return validate_settings((read_settings_file(config) if config else {}) | _from_variables() | flags)
