@@ -62,3 +62,9 @@ def vectorised(function: F) -> F:
     return _compile(
         function, boundscheck=False, _nrt=False, no_cpython_wrapper=True, forceinline=True
     )
+
+
+def is_cached(compiled: Any) -> bool:
+    """Whether a kernel will load from disk, rather than compile."""
+    folder = compiled.stats.cache_path
+    return bool(folder) and any(Path(folder).glob(f"*{compiled.py_func.__qualname__}-*.nbc"))

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from stream_nb.results import Decision
+from stream_nb.results import Decision, Rejected
 
 RIVALS: Final = 4
 DECISIONS: Final[tuple[Decision, ...]] = ("unknown", "review", "auto")
@@ -61,12 +61,16 @@ def noted_on(card: bytes) -> Noted:
     return Noted(*_PREDICTION.unpack_from(card))
 
 
+def shares_on(card: bytes) -> bytes:
+    return card[_PREDICTION.size :]
+
+
 def with_noted(card: bytes, noted: Noted) -> bytes:
-    return _PREDICTION.pack(*noted) + card[_PREDICTION.size :]
+    return _PREDICTION.pack(*noted) + shares_on(card)
 
 
 class Plan:
-    __slots__ = ("cards", "contents", "shown", "steps", "watched")
+    __slots__ = ("cards", "contents", "rejections", "shown", "steps", "watched")
 
     def __init__(self) -> None:
         self.contents: list[bytes] = []
@@ -76,6 +80,11 @@ class Plan:
         """The ticket id of each SHOW step."""
         self.watched: list[str] = []
         """The ticket id of each WATCH step."""
+        self.rejections: list[tuple[int, float, Rejected]] = []
+        """Each after so many SHOW and WATCH steps."""
+
+    def reject(self, rejection: Rejected) -> None:
+        self.rejections.append((len(self.shown), len(self.watched), rejection))
 
     def add_ticket(self, content: bytes, card: bytes = BLANK_CARD) -> int:
         self.contents.append(content)

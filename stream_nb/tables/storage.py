@@ -86,7 +86,7 @@ def _capacity(counts: Counts, row: int) -> int:
 
 
 @kernel
-def measure(counts: Counts, features: int, queue: int) -> tuple[int, int, int]:
+def _measure(counts: Counts, features: int, queue: int) -> tuple[int, int, int]:
     """Return the live features, the cells that they need, and those that more features may."""
     live = cells = 0
     width = counts.usage[WIDTH]
@@ -110,7 +110,7 @@ def _copy(source: Counts, target: Counts) -> None:
 
 def with_room(counts: Counts, features: int = 0, queue: int = 0) -> Counts:
     """A compact copy, of which `has_room` is true and will be for a good while."""
-    live, cells, reserve = measure(counts, features, queue)
+    live, cells, reserve = _measure(counts, features, queue)
     slots = max(_LEAST_SLOTS, 1 << (3 * (live + features)).bit_length())
     # Memory that was never written is not resident, so the reserve costs only addresses.
     cells = _LEAST_CELLS + 3 * cells + 2 * reserve

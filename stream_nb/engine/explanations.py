@@ -1,0 +1,42 @@
+"""From the kernel's contributions by token to reasons that a person can read."""
+
+from collections.abc import Sequence
+from typing import Final
+
+from stream_nb.models.execution import Work
+from stream_nb.results import Explanation, Reason
+from stream_nb.text.tokens import FIELD, spelling
+
+_ROUNDING_NOISE: Final = 1e-3
+
+
+def explanation_of(work: Work, step: int, names: Sequence[str]) -> Explanation:
+    """Explain the prediction of one step. The strongest reason for the winner comes first."""
+    winner, runner_up = work.top["queue"][step, :2].tolist()
+    ticket, margin = work.steps["ticket"][step], float(work.verdicts["margin"][step])
+    first, end = work.batch.first[ticket : ticket + 2].tolist()
+    tokens = work.batch.tokens[first:end]
+    keys, flags = tokens["key"].tolist(), tokens["flags"].tolist()
+    found: dict[tuple[int, ...], Reason] = {}
+    for i, (alone, paired) in enumerate(work.contributions[first:end].tolist()):
+        for start, contribution in ((i, alone), (i - 1, paired)):
+            if not contribution:
+                continue
+            if (key := tuple(keys[start : i + 1])) not in found:
+                found[key] = {
+                    "kind": "phrase" if start < i else "field" if flags[i] & FIELD else "word",
+                    "term": " ".join(spelling(work.batch, first + start, first + i).split()),
+                    "contribution": 0.0,
+                }
+            found[key]["contribution"] += contribution
+    reasons = list(found.values())
+    if abs(rest := margin - sum(reason["contribution"] for reason in reasons)) > _ROUNDING_NOISE:
+        reasons.append({"kind": "baseline", "term": "size of the queue", "contribution": rest})
+    for reason in reasons:
+        reason["contribution"] = round(reason["contribution"], 6)
+    return {
+        "label": names[winner] if winner >= 0 else None,
+        "runner_up": names[runner_up] if runner_up >= 0 else None,
+        "margin": round(sum(reason["contribution"] for reason in reasons), 6),
+        "reasons": sorted(reasons, key=lambda reason: -reason["contribution"]),
+    }

@@ -1,0 +1,144 @@
+"""The entries, by id and in their lines, and which of them changed since they were last saved.
+
+Every entry stands in exactly one line, oldest first: that of its queue if it is an example, else
+waiting tickets, waiting labels, or markers. The orders are stored, so a restart finds them again.
+"""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterable
+from copy import copy
+from operator import attrgetter
+
+from stream_nb.ledger.changes import Changes
+from stream_nb.ledger.entry import (
+    FORMAT,
+    IN_EXAMPLES,
+    IN_WAITING,
+    NO_QUEUE,
+    SHELVED,
+    Entry,
+)
+
+Line = OrderedDict[str, Entry]
+
+
+def oldest(line: Line) -> Entry:
+    return next(iter(line.values()))
+
+
+def _no_shelf(entry: Entry) -> bytes:
+    raise AssertionError("content was shelved without a store")
+
+
+class Entries:
+    def __init__(self) -> None:
+        self.by_id: dict[str, Entry] = {}
+        self.tickets: Line = OrderedDict()
+        self.labels: Line = OrderedDict()
+        self.markers: Line = OrderedDict()
+        self.members: defaultdict[int, Line] = defaultdict(OrderedDict)
+        self.unconfirmed: Line = OrderedDict()
+        """With `confirm_after`: the waiting tickets whose prediction has no outcome yet."""
+        self.examples: list[Entry] = []
+        self.counter = 0
+        self.changed: dict[str, Entry] = {}
+        self.fetch: Callable[[Entry], bytes] = _no_shelf
+        """Reads shelved content. A store sets it."""
+        self.in_order = True
+        """False once entries were adopted, in any order. `put_in_order` must precede changes."""
+        self._dropped: list[Entry] = []
+
+    def line_of(self, entry: Entry) -> Line:
+        if entry.queue != NO_QUEUE:
+            return self.members[entry.queue]
+        if entry.content is not None:
+            return self.tickets
+        return self.markers if entry.deleted else self.labels
+
+    def content_of(self, entry: Entry) -> bytes:
+        return entry.content or self.fetch(entry)
+
+    def create(self, ticket_id: str) -> Entry:
+        """A new entry. It must `join` a line once it is filled in."""
+        entry = self.by_id[ticket_id] = Entry(FORMAT, ticket_id, self.counter + 1, 0)
+        return entry
+
+    def join(self, entry: Entry, line: Line) -> None:
+        self.counter = entry.order = self.counter + 1
+        line[entry.id] = self.changed[entry.id] = entry
+
+    def leave(self, entry: Entry) -> None:
+        del self.line_of(entry)[entry.id]
+        if self.unconfirmed:
+            self.unconfirmed.pop(entry.id, None)
+
+    def drop(self, entry: Entry) -> None:
+        self._forget(entry)
+        if entry.queue != NO_QUEUE and (last := self.examples.pop()) is not entry:
+            self.examples[entry.slot], last.slot = last, entry.slot
+            self.changed[last.id] = last
+
+    def _forget(self, entry: Entry) -> None:
+        self.leave(entry)
+        del self.by_id[entry.id]
+        self.changed.pop(entry.id, None)
+        if entry.home:
+            self._dropped.append(entry)
+
+    def adopt(self, ticket_id: str, entry: Entry | None, is_stored: bool) -> None:
+        """Replace an id's entry with another router's, or with one from the store."""
+        if old := self.by_id.get(ticket_id):
+            self._forget(old)
+        if entry:
+            if not is_stored:
+                entry = self.changed[ticket_id] = copy(entry)
+                entry.home = 0
+            self.by_id[ticket_id] = self.line_of(entry)[ticket_id] = entry
+        self.in_order = False
+
+    def put_in_order(self, confirming: bool) -> None:
+        for line in (self.tickets, self.labels, self.markers, *self.members.values()):
+            for entry in sorted(line.values(), key=attrgetter("order")):
+                line.move_to_end(entry.id)
+        examples = (entry for line in self.members.values() for entry in line.values())
+        self.examples = sorted(examples, key=attrgetter("slot"))
+        for slot, entry in enumerate(self.examples):
+            entry.slot = slot
+        self.unconfirmed = OrderedDict(
+            (entry.id, entry)
+            for entry in (self.tickets.values() if confirming else ())
+            if entry.routed and entry.since is not None and entry.outcome < 0
+        )
+        self.in_order = True
+
+    def has_changes(self) -> bool:
+        return bool(self.changed or self._dropped)
+
+    def take_changes(self) -> Changes:
+        homes: dict[int, dict[str, Entry | None]] = {IN_EXAMPLES: {}, IN_WAITING: {}}
+        for entry in self._dropped:
+            homes[entry.home][entry.id] = None
+        for entry in self.changed.values():
+            home = home_of(entry)
+            if entry.home != home:
+                if entry.home:
+                    homes[entry.home][entry.id] = None
+                entry.home = home
+            if entry.content == SHELVED:
+                entry.content = self.fetch(entry)
+            homes[home][entry.id] = entry
+        changes = Changes(homes[IN_EXAMPLES], homes[IN_WAITING], dropped=self._dropped)
+        self.changed, self._dropped = {}, []
+        return changes
+
+    def copies(self) -> Iterable[Entry]:
+        """Every entry as it would be stored."""
+        for entry in map(copy, self.by_id.values()):
+            entry.home = home_of(entry)
+            if entry.content == SHELVED:
+                entry.content = self.fetch(entry)
+            yield entry
+
+
+def home_of(entry: Entry) -> int:
+    return IN_EXAMPLES if entry.queue != NO_QUEUE or entry.deleted else IN_WAITING

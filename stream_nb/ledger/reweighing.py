@@ -1,0 +1,39 @@
+"""When stored examples are given new shares, and which.
+
+Shares depend on the order of learning. In an export sorted by queue, each queue meets only those
+before it, and the last wins too often. Wrong labels, too, leave their mark on the shares of
+others. The cure for both is to take a few random examples out, score them, and put them back.
+Doing that all the time would cost accuracy on live streams, where recent tickets matter more.
+"""
+
+from typing import Final
+
+import msgspec
+
+PER_LABEL_IN_A_RUN: Final = 8
+PER_CORRECTION: Final = 4
+
+# A label is part of a run if its queue's share of the latest labels is far above its share of all.
+_LATEST: Final = 12
+_EXCESS: Final = 0.5
+
+# Knuth's linear congruential generator: its whole state is one stored number.
+_MULTIPLIER: Final = 6364136223846793005
+_INCREMENT: Final = 1442695040888963407
+_BITS: Final = 64
+
+
+class Reweighing(msgspec.Struct, array_like=True):
+    latest: list[int] = []
+    seed: int = 0
+
+    def is_in_a_run(self, queue: int, share: float) -> bool:
+        """Note a new example's queue, which has this share of all examples."""
+        self.latest.append(queue)
+        if len(self.latest) > _LATEST:
+            del self.latest[0]
+        return self.latest.count(queue) > _LATEST * (share + _EXCESS)
+
+    def draw(self, examples: int) -> int:
+        self.seed = (self.seed * _MULTIPLIER + _INCREMENT) % (1 << _BITS)
+        return self.seed * examples >> _BITS

@@ -1,0 +1,174 @@
+"""The model's arrays, and the way from a plan to the kernel."""
+
+import unicodedata
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any, Final
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_nb.models.bins import Bins, binned
+from stream_nb.models.decision import CANDIDATE, Choices
+from stream_nb.models.evidence import GROUP, KEPT, LEVELS, NEVER_AUTO, OUTCOME, Evidence, retally
+from stream_nb.models.execution import SCORE_ROWS, VERDICT, Scratch, State, Work, execute
+from stream_nb.models.fusion import BARRED, LEARNED_ROWS, new_fusion
+from stream_nb.models.plan import CARD, STEP, Plan
+from stream_nb.models.scoring import (
+    ALL_TERMS,
+    DISTINCT,
+    EXAMPLES,
+    FUSED,
+    MULTINOMIAL,
+    TEXTBOOK,
+    Recipe,
+    Tables,
+)
+from stream_nb.settings.engine import MOST_QUEUES, EngineSettings
+from stream_nb.tables.counts import CELLS_USED, LANES, WIDTH
+from stream_nb.tables.storage import checksum, counts_from, new_counts, with_room
+from stream_nb.text.characters import TABLE
+from stream_nb.text.features import FEATURE, FEATURES_VERSION, MAX_FEATURES, SEEN_SLOTS
+from stream_nb.text.tokens import Tokeniser
+
+Arrays = Mapping[str, NDArray[Any]]
+
+_MODELS: Final = {"fused": FUSED, "textbook": TEXTBOOK, "multinomial": MULTINOMIAL}
+_QUEUES: Final = MOST_QUEUES + LANES  # Arrays by queue are this long; unused pages cost nothing.
+_PAGE: Final = 256  # Outcomes are saved in pages, so that one label rewrites little.
+_NO_CONTRIBUTIONS: Final = np.zeros((0, 2))
+
+
+def _new_tables() -> Tables:
+    return Tables(new_counts(), np.zeros((EXAMPLES + 1, _QUEUES - DISTINCT), np.int64))
+
+
+class Model:
+    def __init__(self, settings: EngineSettings) -> None:
+        self._settings = settings
+        self._tokenise = Tokeniser()
+        self.bins: Bins = settings.bins
+        targets = [settings.target_precision, *settings.queue_precision.values()]
+        self.state = State(
+            _new_tables(),
+            new_fusion(),
+            Evidence(
+                outcomes=np.zeros(KEPT, OUTCOME),
+                recorded=np.zeros(1, np.int64),
+                tallies=np.zeros((len(targets), LEVELS, 2), np.int32),
+                groups=np.array([(target, LEVELS) for target in targets], GROUP),
+                group_of=np.zeros(_QUEUES, np.int16),
+            ),
+            Choices(
+                is_open=np.zeros(_QUEUES, np.bool_),
+                bars=np.full(_QUEUES, BARRED),
+                costs=np.ones(_QUEUES, np.float32),
+            ),
+            Recipe(
+                _MODELS[settings.model],
+                settings.alpha,
+                formula=zlib.crc32(settings.alpha.hex().encode()) >> 1 | 1,
+            ),
+            Scratch(
+                TABLE,
+                np.zeros(MAX_FEATURES, FEATURE),
+                np.zeros(SEEN_SLOTS, np.int16),
+                np.zeros((SCORE_ROWS, _QUEUES), np.float32),
+            ),
+        )
+
+    def run(self, plan: Plan, top: int, explaining: bool) -> Work:
+        """Carry out a plan. The tokens in the result are valid until the next one."""
+        contents = [binned(c, self.bins) for c in plan.contents] if self.bins else plan.contents
+        batch = self._tokenise(contents)
+        steps = np.frombuffer(b"".join(plan.steps), STEP)
+        work = Work(
+            batch,
+            steps,
+            np.frombuffer(bytearray().join(plan.cards), CARD),
+            np.zeros(len(steps), VERDICT),
+            np.empty((len(steps), top), CANDIDATE),
+            np.zeros((batch.first[-1], 2)) if explaining else _NO_CONTRIBUTIONS,
+        )
+        done, features, queue = execute(self.state, work, 0)
+        while done < len(steps):
+            self._replace_counts(features, queue)
+            done, features, queue = execute(self.state, work, done)
+        return work
+
+    def _replace_counts(self, features: int = 0, queue: int = 0) -> None:
+        counts, sums = self.state.tables
+        self.state = self.state._replace(tables=Tables(with_room(counts, features, queue), sums))
+
+    def set_queues(self, is_open: Sequence[bool], numbers: Mapping[str, int]) -> None:
+        """Apply the queues' states, and the settings that name queues."""
+        choices, evidence, known = self.state.choices, self.state.evidence, len(is_open)
+        choices.is_open[:known] = is_open
+        has_examples = self.state.tables.sums[EXAMPLES, :known] > 0
+        choices.bars[:known] = np.where(choices.is_open[:known] & has_examples, 0, BARRED)
+        choices.costs[:known], evidence.group_of[:known] = 1, 0
+        groups = {name: group for group, name in enumerate(self._settings.queue_precision, 1)}
+        for name, group in (groups | dict.fromkeys(self._settings.never_auto, NEVER_AUTO)).items():
+            if name in numbers:
+                evidence.group_of[numbers[name]] = group
+        for name, cost in self._settings.costs.items():
+            if name in numbers:
+                choices.costs[numbers[name]] = cost
+        retally(evidence)
+
+    def features(self) -> int:
+        """The vocabulary: distinct words, word pairs and subject words in the examples."""
+        return int(self.state.tables.sums[ALL_TERMS, DISTINCT])
+
+    def digest(self) -> str:
+        """Equal for equal tables, in whatever order they were counted."""
+        counts, sums = self.state.tables
+        return f"{checksum(counts):016x}{zlib.crc32(sums.tobytes()):08x}"
+
+    def learned(self) -> dict[str, bytes]:
+        """What the model has learned that the ledger does not hold."""
+        evidence = self.state.evidence
+        recorded = int(evidence.recorded[0])
+        fusion = self.state.fusion[:LEARNED_ROWS].tolist()
+        values = {"fusion": msgspec.msgpack.encode([fusion, recorded])}
+        for start in range(0, min(recorded, KEPT), _PAGE):
+            values[f"outcomes/{start // _PAGE}"] = evidence.outcomes[start : start + _PAGE].tobytes()
+        return values
+
+    def adopt(self, key: str, value: bytes) -> None:
+        """Take up one value of another's `learned`. Call `set_queues` after the last."""
+        if key == "fusion":
+            fusion, self.state.evidence.recorded[0] = msgspec.msgpack.decode(value)
+            self.state.fusion[:LEARNED_ROWS] = fusion
+        elif key.startswith("outcomes/"):
+            start = int(key.removeprefix("outcomes/")) * _PAGE
+            self.state.evidence.outcomes[start : start + _PAGE] = np.frombuffer(value, OUTCOME)
+
+    def counted_with(self) -> str:
+        """Everything besides the ledger that the tables depend on."""
+        bins = msgspec.json.encode(self.bins, order="sorted").decode()
+        return f"{FEATURES_VERSION} {unicodedata.unidata_version} {bins}"
+
+    def clear_tables(self) -> None:
+        self.state.choices.bars[:] = BARRED
+        self.state = self.state._replace(tables=_new_tables())
+
+    def tables(self) -> Arrays:
+        """The tables as plain arrays, with nothing left of features that are gone."""
+        self._replace_counts()
+        (slots, cells, _, usage), sums = self.state.tables
+        return {
+            "slots": slots,
+            "cells": cells[: usage[CELLS_USED]],
+            "usage": usage,
+            "sums": sums[:, : usage[WIDTH]],
+            "totals": sums[:, DISTINCT:],
+        }
+
+    def set_tables(self, arrays: Arrays) -> None:
+        """The reverse of `tables`. Call `set_queues` after it."""
+        sums = _new_tables().sums
+        sums[:, : arrays["usage"][WIDTH]], sums[:, DISTINCT:] = arrays["sums"], arrays["totals"]
+        counts = counts_from(arrays["slots"], arrays["cells"], arrays["usage"])
+        self.state = self.state._replace(tables=Tables(counts, sums))

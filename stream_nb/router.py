@@ -1,0 +1,185 @@
+"""The router as Python programs use it: tickets as dicts, and a model that can be saved."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from stream_nb.engine.predictions import Block, Predictions, to_dicts
+from stream_nb.engine.processing import PLAN_SIZE
+from stream_nb.engine.views import Views
+from stream_nb.errors import BadRecord
+from stream_nb.events import (
+    Event,
+    Mode,
+    QueueChange,
+    Record,
+    Scalar,
+    as_text,
+    content_of,
+    to_event,
+    to_record,
+)
+from stream_nb.models.plan import EXPLAIN
+from stream_nb.records import Ticket, as_record, as_records
+from stream_nb.results import Explanation, Prediction, Rejected, Result, rejected
+from stream_nb.settings import Settings, validate_settings
+from stream_nb.store.folder import Folder, read_folder
+
+
+class Router(Views):
+    """The whole engine, in memory. Any thread may call it.
+
+    A ticket is a dict with `subject`, `text` or `fields`, or just its text.
+
+    >>> router = Router()
+    >>> router.learn_one({"id": "T1", "text": "My card was stolen"}, "cards")
+    >>> router.learn_one({"id": "T2", "text": "I forgot my password"}, "login")
+    >>> router.predict_one("Someone has stolen my card")["label"]
+    'cards'
+    >>> router.learn_one({"id": "T1"}, "fraud")
+    >>> router.predict_one("Someone has stolen my card")["label"]
+    'fraud'
+    """
+
+    def __init__(self, settings: Settings | None = None, **overrides: Any) -> None:
+        if settings is None or overrides:
+            given = settings.model_fields_set if settings else ()
+            settings = validate_settings({k: getattr(settings, k) for k in given} | overrides)
+        super().__init__(settings)
+
+    def predict_one(self, ticket: Ticket) -> Prediction:
+        """Predict a ticket's queue. Nothing is stored or counted."""
+        return to_dicts(self._ask([as_record(ticket)], self._ledger.show)[0])[0]
+
+    def predict_many(self, tickets: Iterable[Ticket] | Any) -> Predictions:
+        """Predict dicts, texts or a data frame's rows."""
+        return Predictions(self._ask(as_records(tickets), self._ledger.show))
+
+    def explain(self, ticket: Ticket) -> Explanation:
+        """The words, phrases and fields that separate the winner from the runner-up."""
+        return self.explain_many([as_record(ticket)])[0]
+
+    def explain_many(self, tickets: Iterable[Ticket] | Any) -> list[Explanation]:
+        records = as_records(tickets)
+        with self.lock:
+            usually, self._explaining = self._explaining, True
+            try:
+                blocks = self._ask(records, self._ledger.show | EXPLAIN)
+            finally:
+                self._explaining = usually
+        return [explanation for block in blocks for explanation in block.explanations]
+
+    def learn_one(self, ticket: Ticket, label: Scalar = None) -> None:
+        """Learn a ticket's label, given here or as its `label`.
+
+        A new label for the same `id` is a correction, for which the id alone is enough. A ticket
+        without an id is a new example each time.
+        """
+        record = as_record(ticket)
+        with self.lock:
+            self._ledger.apply(self._lesson(record, label, 0))
+            # The counting waits until something needs the result, and then is done in one batch.
+            if len(self._examples.plan.cards) >= PLAN_SIZE:
+                self._finish()
+
+    def learn_many(
+        self, tickets: Iterable[Ticket] | Any, labels: Iterable[Scalar] | None = None
+    ) -> Predictions:
+        """Learn in order. Returns what was predicted for each ticket just before it was learned.
+
+        If any ticket is bad, none is learned.
+        """
+        records = as_records(tickets)
+        given = [None] * len(records) if labels is None else list(labels)
+        if len(given) != len(records):
+            raise BadRecord(f"expected one label for each of {len(records)} tickets, got {len(given)}")
+        with self.lock:
+            events = list(map(self._lesson, records, given, range(len(records))))
+            self._examples.queues.check_all(
+                {event.label for event in events if event.label}, self.settings.max_queues
+            )
+            self._start()
+            ledger, examples = self._ledger, self._examples
+            for event in events:
+                if event.content is not None:
+                    ledger.ask(event.id, event.content, ledger.show)
+                ledger.apply(event)
+                if len(examples.plan.cards) >= PLAN_SIZE:
+                    self._run_plan()
+            return Predictions([block for block, _ in self._finish() if block])
+
+    def handle(self, records: Iterable[Mapping[str, Any]]) -> list[Result]:
+        """Take tickets, labels and deletes as `stream-nb run` does; return all their results."""
+        events: list[Event | Rejected] = []
+        for number, record in enumerate(records, 1):
+            try:
+                events.append(to_event(to_record(record), Mode.ROUTE, "record", number))
+            except BadRecord as error:
+                events.append(rejected(error, f"record {number}"))
+        return self.process(events)
+
+    def forget(self, ticket_id: str | int) -> None:
+        """Unlearn a ticket and drop its text. The id cannot be learned again."""
+        self.process([to_event(Record(id=ticket_id, deleted=True))])
+
+    def rename_queue(self, old: str, new: str) -> None:
+        """Later labels under the old name follow the rename."""
+        self.change_queue(QueueChange("rename", old, new))
+
+    def merge_queues(self, source: str, into: str) -> None:
+        """Move a queue's examples, and its later labels, to another."""
+        with self.lock:
+            self.change_queue(QueueChange("merge", source, into))
+            self.settle(sys.maxsize)
+
+    def retire_queue(self, name: str) -> None:
+        """Never predict a queue again."""
+        self.change_queue(QueueChange("retire", name))
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write a state folder, which the commands read too. It replaces an earlier one whole."""
+        with self.lock, closing(Folder(Path(folder))) as target:
+            target.write(self.whole_state(), {}, replace=True)
+            target.keep_tables(self)
+
+    @classmethod
+    def load(
+        cls, folder: str | PathLike[str], settings: Settings | None = None, **overrides: Any
+    ) -> Self:
+        """Read a state folder into memory. The folder does not change until `save`."""
+        router = cls(settings, **overrides)
+        read_folder(Path(folder), router, ledger=True, waiting=True)
+        return router
+
+    def warm_up(self) -> None:
+        """Compile or load the kernels now, rather than for the first ticket."""
+        spare = Router(self.settings)
+        spare.handle([{"id": 1, "text": "warm", "label": "up"}])
+        spare.tables()
+
+    def _ask(self, records: Sequence[Record], actions: int) -> list[Block]:
+        contents = list(map(content_of, records))
+        if None in contents:
+            raise BadRecord(
+                f"ticket {contents.index(None)}: expected `subject`, `text` or `fields`; found none"
+            )
+        with self.lock:
+            self._start()
+            for record, content in zip(records, contents, strict=True):
+                self._ledger.ask("" if record.id is None else as_text(record.id), content, actions)
+                if len(self._examples.plan.cards) >= PLAN_SIZE:
+                    self._run_plan()
+            return [block for block, _ in self._finish() if block]
+
+    def _lesson(self, record: Record, label: Scalar, position: int) -> Event:
+        if label is not None:
+            record.label = label
+        if record.id is None:
+            record.id = f"#{self._ledger.entries.counter + position + 1}"
+        event = to_event(record, Mode.LEARN, "ticket", position)
+        if event.label is None and not event.deleted:
+            raise BadRecord(f"ticket {position} has no label")
+        return event

@@ -1,0 +1,143 @@
+"""The loop of a single process: route a batch, write its results, commit its effects.
+
+Results are written before the commit. After a crash a prediction may be written twice, but none
+is lost, and nothing is learned twice.
+"""
+
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Final, Self
+
+from stream_nb.decoding import Decoder
+from stream_nb.errors import StateError
+from stream_nb.events import Mode
+from stream_nb.ledger.changes import Changes
+from stream_nb.ports import Batch, Health, Observer, Sink, Source
+from stream_nb.results import Alert, Result, TicketView
+from stream_nb.router import Router
+from stream_nb.settings import Settings
+from stream_nb.store.folder import Folder, read_folder, shelve_waiting
+
+CACHE_POSITION: Final = "kafka"
+"""The position that marks a folder as a Kafka worker's cache."""
+
+
+def read_state(settings: Settings, ledger: bool = False) -> Router:
+    """A router for looking and predicting only. It has its examples if `ledger` is true."""
+    router = Router(settings)
+    read_folder(settings.state, router, ledger=ledger, waiting=False)
+    return router
+
+
+class Runner:
+    """A router and the state folder that keeps it. It is a `ports.Desk`."""
+
+    def __init__(self, settings: Settings, cache: bool = False) -> None:
+        self._settings = settings
+        self._writing = threading.RLock()
+        self._is_ahead = False
+        """Whether the router holds changes that were taken, or half made, but never stored."""
+        self.observers: list[Observer] = []
+        self._folder = Folder(settings.state)
+        try:
+            self.reload()
+            if CACHE_POSITION in self.positions and not cache:
+                raise StateError(
+                    f"{settings.state} belongs to a Kafka worker; add `--kafka` to change the "
+                    "cluster's model, or choose another `--state`"
+                )
+        except BaseException:
+            self._folder.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._writing:
+            try:
+                if not self._is_ahead and not self.router.has_unsaved_entries():
+                    self._folder.keep_tables(self.router)
+            finally:
+                self._folder.close()
+
+    @property
+    def positions(self) -> Mapping[str, bytes]:
+        """What sources have saved."""
+        return self._folder.positions
+
+    def run(self, source: Source, sink: Sink | None) -> None:
+        for batch in source:
+            self.apply(batch, sink)
+
+    def apply(self, batch: Batch, sink: Sink | None = None) -> list[Result]:
+        started = time.perf_counter()
+        with self._writing:
+            if self._is_ahead:
+                self.reload()
+            self._is_ahead = True
+            results = self.router.process(batch.records)
+            if sink:
+                sink(results)
+            self.commit(batch.positions)
+        for observe in self.observers:
+            observe(results, time.perf_counter() - started)
+        return results
+
+    def commit(self, positions: Mapping[str, bytes | None] = {}) -> Changes:
+        with self._writing:
+            changes = self.take()
+            self.store(changes, positions)
+            return changes
+
+    def take(self) -> Changes:
+        """The first half of a commit, for a caller that must commit elsewhere in between."""
+        self._is_ahead = True
+        return self.router.take_changes()
+
+    def store(self, changes: Changes, positions: Mapping[str, bytes | None] = {}) -> None:
+        with self._writing:
+            self._folder.write(changes, positions)
+            with self.router.lock:
+                shelve_waiting(changes)
+            self._is_ahead = False
+
+    def reload(self) -> None:
+        """Drop whatever was not stored. `router` is a new one afterwards."""
+        with self._writing:
+            router = Router(self._settings)
+            self._folder.load(router)
+            self.router, self._is_ahead = router, False
+
+    def reset(self) -> None:
+        """Discard the whole state."""
+        with self._writing:
+            self._folder.write(Changes(), {}, replace=True)
+            self.reload()
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self._settings)
+
+    def submit(self, records: Sequence[Mapping[str, Any]]) -> list[Result]:
+        decode = self._decoder.decode_mapping
+        events = [
+            event
+            for number, record in enumerate(records, 1)
+            for event in decode(record, Mode.ROUTE, "request record", number)
+        ]
+        return self.apply(Batch(events))
+
+    def health(self) -> Health:
+        return Health("standalone", ready=True)
+
+    def alerts(self, limit: int) -> list[Alert]:
+        return self.router.alerts(limit)
+
+    def review(self, limit: int) -> list[TicketView]:
+        return self.router.review(limit)
+
+    def ticket(self, ticket_id: str) -> TicketView | None:
+        return self.router.ticket(ticket_id)
