@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import types
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,7 +31,11 @@ def _compile(function: F, **options: Any) -> F:
     # so a name that carries the imports' checksum keeps a changed callee from going unnoticed.
     digest = _source_digest(function.__module__.removeprefix("stream_nb."))
     function.__qualname__ += f"_{digest:08x}"
-    return cast(F, numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    # numba would compile a function again for every constant that it is called with.
+    for_call = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: for_call([*map(types.unliteral, args)], kws)
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:

@@ -119,7 +119,8 @@ class Runner:
 
     @cached_property
     def _decoder(self) -> Decoder:
-        return Decoder(self._settings)
+        """Requests are in the contract's form, whatever the stream's mapping."""
+        return Decoder(Settings(max_record_bytes=self._settings.max_record_bytes))
 
     def submit(self, records: Sequence[Mapping[str, Any]]) -> list[Result]:
         decode = self._decoder.decode_mapping

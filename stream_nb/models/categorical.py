@@ -37,7 +37,8 @@ def count_value(
     counts: Counts, field: np.uint64, value: np.uint64, queue: int, amount: int
 ) -> None:
     count(counts, combine(field, _TICKETS), queue, amount)
-    if more_values := count(counts, value, queue, amount):
+    more_values = count(counts, value, queue, amount)
+    if more_values:
         count(counts, combine(field, _VALUES), 0, more_values)
 
 

@@ -36,7 +36,7 @@ from stream_nb.models.scoring import (
 )
 from stream_nb.models.surprise import COMPLEMENT_SAY, SHARPNESS, set_shares
 from stream_nb.tables.arithmetic import Reals, add_scaled
-from stream_nb.tables.counts import LANES, NO_ROW, WIDTH
+from stream_nb.tables.counts import NO_ROW
 from stream_nb.tables.storage import has_room
 from stream_nb.text.features import PAIR, Features, extract
 from stream_nb.text.tokens import Cells, Tokens
@@ -57,6 +57,7 @@ class Scratch(NamedTuple):
     features: Features
     seen: NDArray[np.int16]
     scores: NDArray[np.float32]
+    """As wide as the table's dense rows."""
 
 
 class State(NamedTuple):
@@ -89,12 +90,6 @@ def _weights(state: State, model: int) -> tuple[float, float, float]:
 
 
 @inlined
-def _row(state: State, which: int) -> Reals:
-    row: Reals = state.scratch.scores[which, : state.tables.counts.usage[WIDTH]]
-    return row
-
-
-@inlined
 def _believe(state: State, features: Features, tokens: NDArray[Any], model: int) -> bool:
     """Score a ticket and fuse its probabilities. False if the model knows nothing about it."""
     tables, scores = state.tables, state.scratch.scores
@@ -102,16 +97,16 @@ def _believe(state: State, features: Features, tokens: NDArray[Any], model: int)
     score(tables, features, tokens, Recipe(model, state.recipe.alpha, state.recipe.formula), scores)
     if model != FUSED:
         add_prior(tables, features, model, scores)
-    belief = _row(state, _BELIEF)
+    belief = state.scratch.scores[_BELIEF]
     fuse(scores, _weights(state, model), belief)
     add_scaled(belief, np.float32(1), state.choices.bars)
-    softmax(belief)
+    softmax(belief, BARRED)
     return known > 0
 
 
 @inlined
 def _predict(state: State, has_evidence: bool, top: NDArray[Any], verdict: Any) -> None:
-    rank(_row(state, _BELIEF)[: None if has_evidence else 0], state.choices.costs, top)
+    rank(state.scratch.scores[_BELIEF][: state.scratch.scores.shape[1] * has_evidence], state.choices.costs, top)
     verdict.queue, verdict.confidence, verdict.decision = top[0].queue, top[0].probability, UNKNOWN
     if top[0].queue >= 0:
         verdict.decision = decide(state.evidence, verdict.queue, verdict.confidence)
@@ -120,7 +115,7 @@ def _predict(state: State, has_evidence: bool, top: NDArray[Any], verdict: Any) 
 @step
 def _lead(state: State, winner: int, runner_up: int) -> float:
     """How far the scores put the winner ahead of the runner-up, or of 0 if there is none."""
-    fused = _row(state, _OTHER)
+    fused = state.scratch.scores[_OTHER]
     fuse(state.scratch.scores, _weights(state, state.recipe.model), fused)
     return float(fused[winner] - (fused[runner_up] if runner_up >= 0 else 0))
 
@@ -141,12 +136,13 @@ def _explain(
 
 @inlined
 def _weigh(state: State, label: int, card: Any) -> None:
-    belief = _row(state, _OTHER)
+    belief = state.scratch.scores[_OTHER]
     fuse(state.scratch.scores, (SHARPNESS, COMPLEMENT_SAY, 0.0), belief)
     own = belief[label]
     add_scaled(belief, np.float32(1), state.choices.bars)
     belief[label] = own  # A new queue is barred until this example is counted.
-    softmax(belief)
+    # A queue yet to come would score 0. Without it, the very first queue would never be surprised.
+    softmax(belief, np.float32(0))
     set_shares(belief, label, card)
 
 
@@ -170,10 +166,10 @@ def _highest_queue(now: Any, card: Any) -> int:
 def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
     """Carry out the steps from `start` on.
 
-    Returns the first step not done. If that is not the end, the table needs room first, and the
-    other two numbers are the arguments for `with_room`.
+    Returns the first step not done. If that is not the end, the other two numbers say what must
+    be made room for first: how many features, and which queue.
     """
-    scratch, batch, usage = state.scratch, work.batch, state.tables.counts.usage
+    scratch, batch = state.scratch, work.batch
     ticket, length, scored_with, has_evidence = -1, 0, -1, False
     for at in range(start, len(work.steps)):
         now, verdict = work.steps[at], work.verdicts[at]
@@ -185,10 +181,10 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
         features = scratch.features[:length]
         if actions & ADD:
             highest = _highest_queue(now, card)
-            if not has_room(state.tables.counts, ROWS_PER_VALUE * length, highest):
+            if highest >= scratch.scores.shape[1]:
+                return at, 0, highest
+            if not has_room(state.tables.counts, ROWS_PER_VALUE * length):
                 return at, ROWS_PER_VALUE * length, highest
-            if highest >= usage[WIDTH]:
-                usage[WIDTH], scored_with = (highest // LANES + 1) * LANES, -1
         # An example is taken out before it is scored, and put back after.
         for stage in (REMOVE, PREDICT, CALIBRATE | WEIGH, ADD):
             if not actions & stage:
@@ -207,7 +203,7 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
                     verdict.margin = _explain(state, features, tokens, work.top[at], out)
                     scored_with = -1
                 continue
-            belief = _row(state, _BELIEF)
+            belief = state.scratch.scores[_BELIEF]
             if actions & CALIBRATE and has_evidence and belief[now.queue] > 0:
                 calibrate(state.fusion, scratch.scores, belief, now.queue)
                 scored_with = -1

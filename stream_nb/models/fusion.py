@@ -57,13 +57,16 @@ def _exponentiate(values: Reals, highest: np.float32) -> None:
 
 
 @step
-def softmax(values: Reals) -> None:
-    """Turn scores into probabilities, in place. Only barred queues get exactly 0."""
-    highest = BARRED
+def softmax(values: Reals, outsider: np.float32) -> None:
+    """Turn scores into probabilities, in place. Only barred queues get exactly 0.
+
+    `outsider` is the score of one more queue, which takes its part and is not listed.
+    """
+    highest = outsider
     for i in range(len(values)):
         highest = values[i] if values[i] > highest else highest
     _exponentiate(values, highest)
-    total = np.float32(1e-30)
+    total = exp(outsider - highest)
     for i in range(len(values)):
         total += values[i]
     scale = np.float32(1) / total

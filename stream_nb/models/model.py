@@ -26,8 +26,8 @@ from stream_nb.models.scoring import (
     Tables,
 )
 from stream_nb.settings.engine import MOST_QUEUES, EngineSettings
-from stream_nb.tables.counts import CELLS_USED, LANES, WIDTH
-from stream_nb.tables.storage import checksum, counts_from, new_counts, with_room
+from stream_nb.tables.counts import CELLS_USED, LANES, WIDTH, Counts
+from stream_nb.tables.storage import checksum, counts_from, new_counts, widen, with_room
 from stream_nb.text.characters import TABLE
 from stream_nb.text.features import FEATURE, FEATURES_VERSION, MAX_FEATURES, SEEN_SLOTS
 from stream_nb.text.tokens import Tokeniser
@@ -74,7 +74,7 @@ class Model:
                 TABLE,
                 np.zeros(MAX_FEATURES, FEATURE),
                 np.zeros(SEEN_SLOTS, np.int16),
-                np.zeros((SCORE_ROWS, _QUEUES), np.float32),
+                np.zeros((SCORE_ROWS, LANES), np.float32),
             ),
         )
 
@@ -93,13 +93,16 @@ class Model:
         )
         done, features, queue = execute(self.state, work, 0)
         while done < len(steps):
-            self._replace_counts(features, queue)
+            counts, sums = self.state.tables
+            widen(counts, queue)
+            self._use(with_room(counts, features) if features else counts, sums)
             done, features, queue = execute(self.state, work, done)
         return work
 
-    def _replace_counts(self, features: int = 0, queue: int = 0) -> None:
-        counts, sums = self.state.tables
-        self.state = self.state._replace(tables=Tables(with_room(counts, features, queue), sums))
+    def _use(self, counts: Counts, sums: NDArray[np.int64]) -> None:
+        scores = np.zeros((SCORE_ROWS, counts.usage[WIDTH]), np.float32)
+        scratch = self.state.scratch._replace(scores=scores)
+        self.state = self.state._replace(tables=Tables(counts, sums), scratch=scratch)
 
     def set_queues(self, is_open: Sequence[bool], numbers: Mapping[str, int]) -> None:
         """Apply the queues' states, and the settings that name queues."""
@@ -152,11 +155,11 @@ class Model:
 
     def clear_tables(self) -> None:
         self.state.choices.bars[:] = BARRED
-        self.state = self.state._replace(tables=_new_tables())
+        self._use(*_new_tables())
 
     def tables(self) -> Arrays:
         """The tables as plain arrays, with nothing left of features that are gone."""
-        self._replace_counts()
+        self._use(with_room(self.state.tables.counts), self.state.tables.sums)
         (slots, cells, _, usage), sums = self.state.tables
         return {
             "slots": slots,
@@ -170,5 +173,4 @@ class Model:
         """The reverse of `tables`. Call `set_queues` after it."""
         sums = _new_tables().sums
         sums[:, : arrays["usage"][WIDTH]], sums[:, DISTINCT:] = arrays["sums"], arrays["totals"]
-        counts = counts_from(arrays["slots"], arrays["cells"], arrays["usage"])
-        self.state = self.state._replace(tables=Tables(counts, sums))
+        self._use(counts_from(arrays["slots"], arrays["cells"], arrays["usage"]), sums)

@@ -17,7 +17,6 @@ from stream_nb.tables.counts import (
     NO_ROW,
     SURPRISE,
     TOTAL,
-    WIDTH,
     Counts,
     accumulate,
     count,
@@ -94,8 +93,7 @@ def _is_copy(counts: Counts, features: Features, at: int) -> bool:
 
 @inlined
 def _fused_text(tables: Tables, features: Features, recipe: Recipe, scores: Reals) -> None:
-    counts, width = tables.counts, tables.counts.usage[WIDTH]
-    surprise, text = scores[SURPRISE_TERM, :width], scores[TEXT_TERM, :width]
+    counts, surprise, text = tables.counts, scores[SURPRISE_TERM], scores[TEXT_TERM]
     known = np.float32(0)
     for i in range(len(features)):
         row, x = features[i].row, features[i].x
@@ -131,18 +129,17 @@ def score(
     tables: Tables, features: Features, tokens: NDArray[Any], recipe: Recipe, scores: Reals
 ) -> None:
     """Fill each term's scores from features that were looked up. Scores add up over features."""
-    width = tables.counts.usage[WIDTH]
     for term in range(TERMS):
-        fill(scores[term, :width], 0)
+        fill(scores[term], 0)
     if recipe.model == FUSED:
         _fused_text(tables, features, recipe, scores)
     else:
-        _textbook_text(tables, features, recipe, scores[TEXT_TERM, :width])
+        _textbook_text(tables, features, recipe, scores[TEXT_TERM])
     for i in range(len(features) - 1, -1, -1):
         if features[i].kind != VALUE:
             break
         if features[i].row != NO_ROW:
-            field, out = tokens[features[i].token].stem, scores[FIELD_TERM, :width]
+            field, out = tokens[features[i].token].stem, scores[FIELD_TERM]
             add_value(tables.counts, field, features[i].row, recipe.alpha, recipe.formula, out)
 
 
@@ -153,8 +150,7 @@ def add_prior(tables: Tables, features: Features, model: int, scores: Reals) -> 
     for i in range(len(features) if model == TEXTBOOK else 0):
         has_prior |= features[i].kind == VALUE and features[i].row != NO_ROW
     if has_prior:
-        out = scores[FIELD_TERM, : tables.counts.usage[WIDTH]]
-        add_logs(tables.sums[EXAMPLES], _NO_EXAMPLES, np.float32(1), out)
+        add_logs(tables.sums[EXAMPLES], _NO_EXAMPLES, np.float32(1), scores[FIELD_TERM])
 
 
 @inlined

@@ -143,7 +143,6 @@ def copy_row(source: Counts, row: int, target: Counts, capacity: int) -> int:
 @step
 def _add_cell(counts: Counts, slot: int, key: np.uint64, queue: int) -> int:
     """Give a queue a cell in a feature's row, which may have to move; return its position."""
-    counts.usage[WIDTH] = max(counts.usage[WIDTH], (queue // LANES + 1) * LANES)
     entry = counts.slots[slot]
     span = header(counts, entry.row, SPAN)
     if entry.row == NO_ROW:

@@ -49,16 +49,21 @@ def new_counts(
     return counts_from(np.zeros(slots, SLOT), np.zeros(cells, cell), np.array([HEADER, 0, width]))
 
 
+def widen(counts: Counts, queue: int) -> None:
+    """Let the table count a queue. This comes before `has_room`."""
+    counts.usage[WIDTH] = max(counts.usage[WIDTH], (queue // LANES + 1) * LANES)
+
+
 @inlined
-def _worst_case(width: int, features: int, queue: int) -> int:
+def _worst_case(width: int, features: int) -> int:
     """Cells enough for each feature's row to double its way up to a dense one."""
-    return features * 3 * (HEADER + COLUMNS * max(width, queue + LANES))
+    return features * 3 * (HEADER + COLUMNS * width)
 
 
 @inlined
-def has_room(counts: Counts, features: int, queue: int) -> bool:
-    """Whether this many features can be counted, for queues up to this one."""
-    cells = counts.usage[CELLS_USED] + _worst_case(counts.usage[WIDTH], features, queue)
+def has_room(counts: Counts, features: int) -> bool:
+    """Whether this many features can be counted."""
+    cells = counts.usage[CELLS_USED] + _worst_case(counts.usage[WIDTH], features)
     slots = counts.usage[SLOTS_USED] + features
     return bool(cells <= len(counts.cells) and 2 * slots <= len(counts.slots))
 
@@ -86,7 +91,7 @@ def _capacity(counts: Counts, row: int) -> int:
 
 
 @kernel
-def _measure(counts: Counts, features: int, queue: int) -> tuple[int, int, int]:
+def _measure(counts: Counts, features: int) -> tuple[int, int, int]:
     """Return the live features, the cells that they need, and those that more features may."""
     live = cells = 0
     width = counts.usage[WIDTH]
@@ -95,7 +100,7 @@ def _measure(counts: Counts, features: int, queue: int) -> tuple[int, int, int]:
             capacity = _capacity(counts, row)
             live += 1
             cells += HEADER + COLUMNS * (width if suits_dense(capacity, width) else capacity)
-    return live, cells, _worst_case(width, features, queue)
+    return live, cells, _worst_case(width, features)
 
 
 @kernel
@@ -108,9 +113,9 @@ def _copy(source: Counts, target: Counts) -> None:
             target.usage[SLOTS_USED] += 1
 
 
-def with_room(counts: Counts, features: int = 0, queue: int = 0) -> Counts:
+def with_room(counts: Counts, features: int = 0) -> Counts:
     """A compact copy, of which `has_room` is true and will be for a good while."""
-    live, cells, reserve = _measure(counts, features, queue)
+    live, cells, reserve = _measure(counts, features)
     slots = max(_LEAST_SLOTS, 1 << (3 * (live + features)).bit_length())
     # Memory that was never written is not resident, so the reserve costs only addresses.
     cells = _LEAST_CELLS + 3 * cells + 2 * reserve
