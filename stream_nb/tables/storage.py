@@ -96,7 +96,8 @@ def _measure(counts: Counts, features: int) -> tuple[int, int, int]:
     live = cells = 0
     width = counts.usage[WIDTH]
     for slot in range(len(counts.slots)):
-        if row := _live_row(counts, slot):
+        row = _live_row(counts, slot)
+        if row != NO_ROW:
             capacity = _capacity(counts, row)
             live += 1
             cells += HEADER + COLUMNS * (width if suits_dense(capacity, width) else capacity)
@@ -106,7 +107,8 @@ def _measure(counts: Counts, features: int) -> tuple[int, int, int]:
 @kernel
 def _copy(source: Counts, target: Counts) -> None:
     for slot in range(len(source.slots)):
-        if row := _live_row(source, slot):
+        row = _live_row(source, slot)
+        if row != NO_ROW:
             key = source.slots[slot].key
             entry = target.slots[slot_of(target, key)]
             entry.key, entry.row = key, copy_row(source, row, target, _capacity(source, row))
