@@ -95,7 +95,9 @@ class Router(Views):
         records = as_records(tickets)
         given = [None] * len(records) if labels is None else list(labels)
         if len(given) != len(records):
-            raise BadRecord(f"expected one label for each of {len(records)} tickets, got {len(given)}")
+            raise BadRecord(
+                f"expected one label for each of {len(records)} tickets, got {len(given)}"
+            )
         with self.lock:
             events = list(map(self._lesson, records, given, range(len(records))))
             self._examples.queues.check_all(

@@ -18,12 +18,12 @@ from stream_nb.ledger.examples import Examples
 from stream_nb.models.plan import (
     AUTO,
     BASELINE,
-    REVIEW,
-    UNKNOWN,
     EXPLAIN,
     KEEP,
     PREDICT,
+    REVIEW,
     SHOW,
+    UNKNOWN,
     WATCH,
     Noted,
     pack_step,
@@ -178,7 +178,9 @@ class Ledger:
         if entry.content is None or entry.queue != NO_QUEUE:
             return False
         noted, queues = self.examples.prediction_of(entry), self.examples.queues
-        is_ours = noted.decision == AUTO and queues.successor(noted.queue) == queues.numbers.get(label)
+        is_ours = noted.decision == AUTO and queues.successor(noted.queue) == queues.numbers.get(
+            label
+        )
         return is_ours or label == entry.intake
 
     def _note_emitted(self, ticket_id: str, emitted: Emitted, entry: Entry | None) -> None:

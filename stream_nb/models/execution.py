@@ -48,7 +48,12 @@ SCORE_ROWS: Final = TERMS + 2
 
 # What became of a step: the prediction that it made or judged.
 VERDICT: Final = np.dtype(
-    [("margin", np.float64), ("confidence", np.float32), ("queue", np.int16), ("decision", np.int16)]
+    [
+        ("margin", np.float64),
+        ("confidence", np.float32),
+        ("queue", np.int16),
+        ("decision", np.int16),
+    ]
 )
 
 
@@ -106,7 +111,11 @@ def _believe(state: State, features: Features, tokens: NDArray[Any], model: int)
 
 @inlined
 def _predict(state: State, has_evidence: bool, top: NDArray[Any], verdict: Any) -> None:
-    rank(state.scratch.scores[_BELIEF][: state.scratch.scores.shape[1] * has_evidence], state.choices.costs, top)
+    rank(
+        state.scratch.scores[_BELIEF][: state.scratch.scores.shape[1] * has_evidence],
+        state.choices.costs,
+        top,
+    )
     verdict.queue, verdict.confidence, verdict.decision = top[0].queue, top[0].probability, UNKNOWN
     if top[0].queue >= 0:
         verdict.decision = decide(state.evidence, verdict.queue, verdict.confidence)

@@ -82,9 +82,15 @@ def _solve(fusion: Fusion) -> None:
     f = fusion[_CURVATURE + 2, 2] + _CAUTION
     u, v, w = fusion[_STEP, 0], fusion[_STEP, 1], fusion[_STEP, 2]
     determinant = a * (d * f - e * e) + b * (c * e - b * f) + c * (b * e - c * d)
-    fusion[_STEP, 0] = (u * (d * f - e * e) + v * (c * e - b * f) + w * (b * e - c * d)) / determinant
-    fusion[_STEP, 1] = (u * (c * e - b * f) + v * (a * f - c * c) + w * (b * c - a * e)) / determinant
-    fusion[_STEP, 2] = (u * (b * e - c * d) + v * (b * c - a * e) + w * (a * d - b * b)) / determinant
+    fusion[_STEP, 0] = (
+        u * (d * f - e * e) + v * (c * e - b * f) + w * (b * e - c * d)
+    ) / determinant
+    fusion[_STEP, 1] = (
+        u * (c * e - b * f) + v * (a * f - c * c) + w * (b * c - a * e)
+    ) / determinant
+    fusion[_STEP, 2] = (
+        u * (b * e - c * d) + v * (b * c - a * e) + w * (a * d - b * b)
+    ) / determinant
 
 
 @step

@@ -136,7 +136,9 @@ class Model:
         fusion = self.state.fusion[:LEARNED_ROWS].tolist()
         values = {"fusion": msgspec.msgpack.encode([fusion, recorded])}
         for start in range(0, min(recorded, KEPT), _PAGE):
-            values[f"outcomes/{start // _PAGE}"] = evidence.outcomes[start : start + _PAGE].tobytes()
+            values[f"outcomes/{start // _PAGE}"] = evidence.outcomes[
+                start : start + _PAGE
+            ].tobytes()
         return values
 
     def adopt(self, key: str, value: bytes) -> None:

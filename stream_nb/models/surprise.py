@@ -44,7 +44,10 @@ def set_shares(belief: Reals, label: int, card: Any) -> None:
             share, rank = round(belief[queue] * UNIT), RIVALS
             if share > card.shares[rank]:
                 while rank > 1 and share > card.shares[rank - 1]:
-                    card.queues[rank], card.shares[rank] = card.queues[rank - 1], card.shares[rank - 1]
+                    card.queues[rank], card.shares[rank] = (
+                        card.queues[rank - 1],
+                        card.shares[rank - 1],
+                    )
                     rank -= 1
                 card.queues[rank], card.shares[rank] = queue, share
 

@@ -64,7 +64,12 @@ class Database:
         if not writing:
             self._sql.execute("BEGIN")  # One view of the state, whatever a writer does meanwhile.
             return
-        for pragma in ("page_size=16384", "journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
+        for pragma in (
+            "page_size=16384",
+            "journal_mode=WAL",
+            "synchronous=FULL",
+            "secure_delete=ON",
+        ):
             self._sql.execute(f"PRAGMA {pragma}")
         if is_new:
             with self.transaction():

@@ -105,7 +105,9 @@ def read(counts: Counts, row: int, which: int, queue: int) -> int:
 def has_counts(counts: Counts, row: int, at: int) -> bool:
     cell, capacity, cells = row + HEADER + at, header(counts, row, CAPACITY), counts.cells
     return bool(
-        cells[cell + COUNT * capacity] | cells[cell + OWN * capacity] | cells[cell + RIVAL * capacity]
+        cells[cell + COUNT * capacity]
+        | cells[cell + OWN * capacity]
+        | cells[cell + RIVAL * capacity]
     )
 
 
