@@ -42,7 +42,7 @@ def ln(x: Any) -> Any:
 
 
 def _choose_ln(x: Any) -> Any:
-    return _ln32 if x == types.float32 else lambda x: math.log(x)
+    return _ln32 if x == types.float32 else ln
 
 
 overload(ln, jit_options={"error_model": "numpy", "forceinline": True})(_choose_ln)
