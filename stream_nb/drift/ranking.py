@@ -10,11 +10,11 @@ import math
 from typing import Final
 
 from stream_nb.compiling import inlined, step
-from stream_nb.drift.mentions import TokenArray, family_slot, is_name_shaped, term_key
+from stream_nb.drift.mentions import ALONE, TokenArray, is_name_shaped
 from stream_nb.drift.rates import required
 from stream_nb.drift.state import REMEMBERED, Row, State, age
 from stream_nb.drift.terms import MISSING, find
-from stream_nb.text.tokens import DIGIT, FIELD
+from stream_nb.text.tokens import combine
 
 WARM_UP: Final = 500  # Tickets.
 MIN_MENTIONS: Final = 4
@@ -26,7 +26,7 @@ PLAIN_EVIDENCE: Final = 19.0
 NAME_EVIDENCE: Final = 11.5
 
 # What lowers a term's merit, which is at most 1.
-PAIR_COST: Final = 0.05
+PAIR_COST: Final = 0.05  # Twice for a pair that ends in a number: versions come and go.
 FILLER_COST: Final = 0.25
 EARLY_COST: Final = 0.1  # Many bursts end after a few mentions.
 LATE_COST: Final = 0.2  # After a few dozen, the team knows.
@@ -99,7 +99,9 @@ def _merit(term: Row, candidate: Row) -> float:
     shape = _ramp(_share(term.name_shaped, mentions), 0.0, 0.75)
     novelty = 5 / (5 + term.mentions - term.run)
     merit = (headline + shape + novelty) / 3
-    merit -= PAIR_COST * (candidate.first < candidate.last) + FILLER_COST * candidate.has_filler
+    if candidate.first < candidate.last:
+        merit -= PAIR_COST * (1 + (candidate.family != MISSING))
+        merit -= FILLER_COST * candidate.has_filler
     merit -= EARLY_COST * (1 - _ramp(mentions, MIN_MENTIONS, 10))
     merit -= LATE_COST * _ramp(mentions, 16, 32)
     density = _ramp(mentions / (candidate.span + 1), 0.0, FLOOD_SHARE)
@@ -113,11 +115,11 @@ def appraise(state: State, tokens: TokenArray, candidate: Row) -> None:
     history = age(state.totals.ordinary, term.since)
     candidate.has_filler = False
     if candidate.is_field:
-        field = state.families[family_slot(tokens, candidate.first, candidate.last)]
+        field = state.families[candidate.family]
         history = min(history, age(now, field.first))
     elif candidate.first < candidate.last:
         for place in (candidate.first, candidate.last):
-            slot = find(state, term_key(tokens, place, place))
+            slot = find(state, combine(tokens[place].key, ALONE))
             if slot != MISSING:
                 word = state.terms[slot]
                 candidate.has_filler |= _is_filler(state, tokens[place], word)
@@ -135,10 +137,10 @@ def appraise(state: State, tokens: TokenArray, candidate: Row) -> None:
 
 
 @step
-def _mentions_needed(state: State, tokens: TokenArray, candidate: Row) -> int:
+def _mentions_needed(state: State, candidate: Row) -> int:
     """More for one person's batch, and for values like order numbers, which are often new."""
-    if tokens[candidate.last].flags & (FIELD | DIGIT):
-        family = state.families[family_slot(tokens, candidate.first, candidate.last)]
+    if candidate.family != MISSING:
+        family = state.families[candidate.family]
         one_in = 25 if candidate.is_field else 4
         if family.unseen >= 16 and one_in * family.unseen > family.mentions:
             return SERIAL_MENTIONS
@@ -177,7 +179,7 @@ def judge(state: State, tokens: TokenArray) -> bool:
         if term.pace or term.run < max(term.due, MIN_MENTIONS):
             continue
         appraise(state, tokens, candidate)
-        if candidate.is_real and term.run >= _mentions_needed(state, tokens, candidate):
+        if candidate.is_real and term.run >= _mentions_needed(state, candidate):
             candidate.is_due = candidate.merit >= _merit_needed(state, candidate)
             any_due |= candidate.is_due
     return any_due

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import kernel, step
-from stream_nb.drift.mentions import TokenArray, count_terms
+from stream_nb.drift.counting import count_terms
+from stream_nb.drift.mentions import BACKFILL, TokenArray
 from stream_nb.drift.ranking import judge
 from stream_nb.drift.rates import count_decision, count_outcome, count_queue
 from stream_nb.drift.state import (
@@ -20,25 +21,25 @@ from stream_nb.drift.state import (
     touch,
 )
 from stream_nb.drift.stories import gather
-from stream_nb.drift.terms import BACKFILL
+from stream_nb.text.tokens import Bytes
 
 TERMS_DUE, ERRORS_UP, QUEUE_ERRORS_UP, REVIEWS_UP, MIX_SHIFTED = (1 << bit for bit in range(5))
 FINISHED: Final = -1
 
 
 @step
-def _ticket(state: State, row: Row, tokens: TokenArray) -> int:
+def _ticket(state: State, row: Row, data: Bytes, tokens: TokenArray) -> int:
     state.totals.tickets += 1
     place = state.totals.tickets % RECENT_TICKETS
     ticket = state.tickets[place]
     ticket.time, ticket.row, ticket.queue = row.time, state.totals.rows, row.queue
     ticket.confidence, ticket.decision = row.confidence * 100 + 0.5, UNCOUNTED
     touch(state, TICKETS, place)
-    is_copy = count_terms(state, tokens, BACKFILL if row.baseline else 0)
+    count_terms(state, data, tokens, BACKFILL if row.baseline else 0)
     if row.baseline:
         return 0
     found = TERMS_DUE * (judge(state, tokens) and gather(state, tokens))
-    if not is_copy:
+    if not state.is_copy:
         ticket.decision = AUTO if row.auto else REVIEW
         found |= REVIEWS_UP * count_decision(state, row) | MIX_SHIFTED * count_queue(state, row)
     return found
@@ -49,6 +50,7 @@ def scan(
     states: NDArray[Any],
     rows: NDArray[Any],
     start: int,
+    data: Bytes,
     first: NDArray[np.int64],
     tokens: TokenArray,
 ) -> int:
@@ -59,7 +61,8 @@ def scan(
         state.totals.rows += 1
         state.found = 0
         if row.ticket >= 0:
-            state.found = _ticket(state, row, tokens[first[row.ticket] : first[row.ticket + 1]])
+            own = tokens[first[row.ticket] : first[row.ticket + 1]]
+            state.found = _ticket(state, row, data, own)
         elif not row.baseline:
             overall, in_queue = count_outcome(state, row)
             state.found = ERRORS_UP * overall | QUEUE_ERRORS_UP * in_queue

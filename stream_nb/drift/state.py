@@ -26,8 +26,9 @@ FAMILY_SLOTS: Final = 1 << 12
 RECENT_TICKETS: Final = 1 << 15
 RECENT_OUTCOMES: Final = 1 << 15
 QUEUE_SLOTS: Final = 1 << 15
+LOOKUP_SLOTS: Final = 1 << 11
 REMEMBERED: Final = 8  # A term's latest mentions, whose positions are kept.
-SKETCH_BINS: Final = 16
+SKETCH_WORDS: Final = 2
 WORD: Final = 8  # Bytes in the unit that the journal copies.
 
 
@@ -55,6 +56,7 @@ TERM: Final = _record(
     pace="u2",  # Tickets between mentions when it was alerted; 0 if it may alert.
     in_headline="u1",  # One bit for each remembered mention, latest lowest.
     name_shaped="u1",
+    skipped_copy="?",
     returning="?",  # It has been alerted before, and has gone quiet since.
 )
 
@@ -62,7 +64,7 @@ TERM: Final = _record(
 FAMILY: Final = _record(mentions="u2", unseen="u2", first="u4")
 
 TICKET: Final = _record(
-    sketch=("u1", SKETCH_BINS),
+    sketch=("u8", SKETCH_WORDS),
     time="f8",
     row="u4",
     queue="i2",
@@ -91,9 +93,12 @@ TOTALS: Final = _record(
     reviews=RATE,
 )
 
+MENTION: Final = _record(key="u8", first="u2", last="u2", traits="u1")
+
 # A term of the current ticket that is in a run, and how that run was judged.
 CANDIDATE: Final = _record(
     slot="i4",
+    family="i4",
     first="i4",  # Its tokens.
     last="i4",
     mentions="i4",  # Its burst: so many mentions, the first of them `span` tickets ago.
@@ -129,10 +134,14 @@ STATE: Final = _record(
     touched=("u4", STORED_WORDS),
     is_touched=("u8", STORED_WORDS // 64 + 1),
     touches="i8",
+    mentions=(MENTION, _MOST_TERMS),
+    lookup=("u2", LOOKUP_SLOTS),
+    bins=("u1", SKETCH_WORDS * WORD),
     candidates=(CANDIDATE, _MOST_TERMS),
     candidate_count="i8",
     story=("i4", _MOST_TERMS),  # The candidates that one alert is about.
     story_size="i8",
+    is_copy="?",  # Of the current ticket.
     found="i8",  # What the last row set off.
     sensitivity="f8",
 )

@@ -32,12 +32,18 @@ def _shared(state: State, candidate: Row, other: Row) -> float:
     return found / compared
 
 
+@inlined
+def _may_join(state: State, candidate: Row, other: Row) -> bool:
+    """Field values have alerts of their own, but a mail loop gets only one."""
+    return bool(candidate.is_field == other.is_field or state.is_copy)
+
+
 @step
 def _is_told(state: State, candidate: Row) -> bool:
     """Whether a term that has been reported stands in most of this one's tickets."""
     for i in range(state.candidate_count):
         other = state.candidates[i]
-        is_reported = state.terms[other.slot].pace and other.is_field == candidate.is_field
+        is_reported = state.terms[other.slot].pace and _may_join(state, candidate, other)
         if is_reported and _shared(state, candidate, other) >= SAME_STORY:
             return True
     return False
@@ -77,7 +83,7 @@ def gather(state: State, tokens: TokenArray) -> bool:
     state.story[0], state.story_size = best, 1
     for i in range(state.candidate_count):
         other = state.candidates[i]
-        if i == best or state.terms[other.slot].pace or other.is_field != lead.is_field:
+        if i == best or state.terms[other.slot].pace or not _may_join(state, lead, other):
             continue
         appraise(state, tokens, other)
         if other.evidence >= COMPANION_EVIDENCE:

@@ -31,6 +31,7 @@ class Candidate(NamedTuple):
     """A row of `state.candidates`."""
 
     slot: int
+    family: int
     first: int
     last: int
     mentions: int

@@ -11,12 +11,12 @@ from typing import Final
 import numpy as np
 
 from stream_nb.compiling import inlined, step
+from stream_nb.drift.copies import is_copy
+from stream_nb.drift.mentions import AMBIGUOUS, BACKFILL, HEADLINE, NAME_SHAPED, SINGLE
 from stream_nb.drift.state import (
-    RECENT_TICKETS,
     REMEMBERED,
     SIGHTING_SLOTS,
     SIGHTINGS,
-    SKETCH_BINS,
     TAGS,
     TERM_SLOTS,
     TERMS,
@@ -26,28 +26,20 @@ from stream_nb.drift.state import (
     age,
     touch,
 )
+from stream_nb.tables.arithmetic import prefetch
 
-# The traits of a mention. A sighting keeps them in its tag's low bits.
-HEADLINE: Final = 1
-NAME_SHAPED: Final = 2
-BACKFILL: Final = 4
-_TRAITS: Final = 7
-_OCCUPIED: Final = 8
-AMBIGUOUS: Final = 16
-
-# What became of a mention.
-UNSEEN, REPEATED, COPIED, COUNTED = range(4)
+_TRAITS: Final = HEADLINE | NAME_SHAPED | BACKFILL  # A sighting keeps them in its tag's low bits.
+_OCCUPIED: Final = _TRAITS + 1
 
 MISSING: Final = -1
 MAX_SHORT: Final = 0xFFFF
 # A run lasts while this multiple of the earlier rate explains it better than that rate does.
 RUN_RATIO: Final = 4.0
 _RUN_GAIN: Final = math.log(RUN_RATIO) / (RUN_RATIO - 1)
+MIN_RUN: Final = 3
 HISTORY: Final = 1 << 18  # Tickets after which a term's past counts half.
 QUIET_TICKETS: Final = 1000
 QUIET_SLOWDOWN: Final = 10
-COPY_SIMILARITY: Final = 0.7
-COMMON: Final = 16  # A term in one ticket of so many says nothing about who copied whom.
 
 
 @inlined
@@ -61,13 +53,20 @@ def _bucket(key: np.uint64, slots: int) -> int:
 
 
 @inlined
+def expect(state: State, key: np.uint64) -> None:
+    """Start to load the places where a term may lie."""
+    prefetch(state.tags, _bucket(key, TERM_SLOTS))
+    prefetch(state.sightings, _bucket(key, SIGHTING_SLOTS))
+
+
+@inlined
 def find(state: State, key: np.uint64) -> int:
     """The slot of a term that has a row, or MISSING."""
     bucket, tag = _bucket(key, TERM_SLOTS), _tag(key)
+    found = MISSING
     for way in range(WAYS):
-        if state.tags[bucket + way] == tag:
-            return bucket + way
-    return MISSING
+        found += (state.tags[bucket + way] == tag) * (bucket + way - MISSING)
+    return found
 
 
 @step
@@ -97,7 +96,7 @@ def _promote(state: State, key: np.uint64, sighting: Row, absent: int) -> int:
     term.run = 0 if sighting.tag & BACKFILL else 1
     term.in_headline = sighting.tag & HEADLINE != 0
     term.name_shaped = sighting.tag & NAME_SHAPED != 0
-    term.due = term.pace = term.returning = 0
+    term.due = term.pace = term.returning = term.skipped_copy = 0
     return slot
 
 
@@ -138,30 +137,6 @@ def _stalest_sighting(state: State, bucket: int) -> tuple[int, int]:
     return stalest, longest
 
 
-@inlined
-def _alike(ticket: Row, other: Row) -> bool:
-    same = filled = 0
-    for i in range(SKETCH_BINS):
-        is_filled = ticket.sketch[i] | other.sketch[i] != 0
-        filled += is_filled
-        same += is_filled & (ticket.sketch[i] == other.sketch[i])
-    return same > COPY_SIMILARITY * filled
-
-
-@step
-def _is_copy(state: State, term: Row) -> bool:
-    """Whether the current ticket nearly repeats one that is already in the term's run."""
-    now = state.totals.tickets
-    ticket, back = state.tickets[now % RECENT_TICKETS], age(now, term.last)
-    for i in range(min(max(term.run, 1), REMEMBERED)):
-        back += term.gaps[i - 1] if i else 0
-        if back >= RECENT_TICKETS:
-            break
-        if _alike(ticket, state.tickets[(now - back) % RECENT_TICKETS]):
-            return True
-    return False
-
-
 @step
 def _rearm_if_quiet(state: State, term: Row) -> None:
     """Let an alerted term alert again once it has all but stopped. The lull is its new baseline."""
@@ -193,23 +168,38 @@ def _extend_run(state: State, term: Row, history: int) -> None:
 
 
 @inlined
-def mention(state: State, slot: int, traits: int) -> int:
-    """Count the current ticket for a term, unless it has been counted or is a copy."""
+def _counts_copy(term: Row, traits: int) -> bool:
+    """Every second copy counts for a new name, so that a flood of one message makes one alert."""
+    if term.pace:
+        return True
+    if term.run < term.mentions or term.due or not traits & (NAME_SHAPED | SINGLE):
+        return False
+    term.skipped_copy = not term.skipped_copy
+    return not term.skipped_copy
+
+
+@inlined
+def count_mention(state: State, slot: int, traits: int) -> tuple[bool, bool]:
+    """Return whether the current ticket was counted for a term, and whether it is a copy."""
     now, term = state.totals.tickets, state.terms[slot]
     gap = age(now, term.last)
     if gap == 0:
-        term.in_headline |= traits & HEADLINE != 0
-        term.name_shaped |= traits & NAME_SHAPED != 0
-        return REPEATED
-    history = age(state.totals.ordinary, term.since)
-    if (term.run > 2 or term.mentions * COMMON < history) and _is_copy(state, term):
-        return COPIED
+        return False, False
     touch(state, TERMS, slot)
+    history = age(state.totals.ordinary, term.since)
+    is_soon = RUN_RATIO * gap * term.mentions < history
+    is_copied = (is_soon or term.run > MIN_RUN) and is_copy(state, term)
+    if is_copied and not _counts_copy(term, traits):
+        return False, True
     for i in range(REMEMBERED - 2, 0, -1):
         term.gaps[i] = term.gaps[i - 1]
     term.gaps[0] = min(gap, MAX_SHORT)
     term.in_headline = term.in_headline << 1 | (traits & HEADLINE != 0)
-    term.name_shaped = term.name_shaped << 1 | (traits & NAME_SHAPED != 0) | term.name_shaped & (traits & AMBIGUOUS != 0)
+    term.name_shaped = (
+        term.name_shaped << 1
+        | (traits & NAME_SHAPED != 0)
+        | term.name_shaped & (traits & AMBIGUOUS != 0)
+    )
     term.last = now
     term.mentions += 1
     if traits & BACKFILL:
@@ -218,4 +208,10 @@ def mention(state: State, slot: int, traits: int) -> int:
         _rearm_if_quiet(state, term)
     else:
         _extend_run(state, term, history)
-    return COUNTED
+    return True, is_copied
+
+
+@inlined
+def is_notable(term: Row) -> bool:
+    """Whether a term has been reported, or has a run worth judging. Common terms often have one."""
+    return bool(term.pace or term.run >= MIN_RUN + min((term.mentions - term.run) >> 4, 9))

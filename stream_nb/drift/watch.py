@@ -51,7 +51,7 @@ class Watch:
             return []
         raised: list[tuple[int, Alert]] = []
         start = 0
-        while (row := scan(self._states, rows, start, tokens.first, tokens.tokens)) != FINISHED:
+        while (row := scan(self._states, rows, start, *tokens)) != FINISHED:
             self._ids.extend(ids[start : row + 1])
             raised += [(row, alert) for alert in self._report(observations, row)]
             start = row + 1
@@ -91,11 +91,15 @@ class Watch:
         new_ids = list(islice(reversed(self._ids), ids))
         return self._journal.delta(new_ids[::-1], self.alerts(alerts)[::-1])
 
+    def state(self) -> dict[str, bytes]:
+        """The whole state, as `restore` takes it. This does not affect `take_changes`."""
+        return self._journal.whole(list(self._ids), list(self._alerts))
+
     def restore(self, state: Mapping[str, bytes]) -> None:
         """Take up, in a new watch, the sum of another's changes."""
-        ids, alerts = self._journal.replay(state)
-        self._ids.extend(ids)
-        self._alerts.extend(alerts)
+        for page in self._journal.replay(state):
+            self._ids.extend(page.ids)
+            self._alerts.extend(page.alerts)
 
     def warm_up(self) -> None:
         """Compile or load the kernels."""
