@@ -1,0 +1,153 @@
+"""`stream-nb evaluate`: replay a labelled export beside baselines."""
+
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+from pydantic import TypeAdapter
+
+from stream_nb.cli.applying import rare_collections
+from stream_nb.cli.options import with_settings
+from stream_nb.cli.progress import progress_bar
+from stream_nb.errors import SettingsError
+from stream_nb.settings import Settings, validate_settings
+from stream_nb.settings.drift import DriftSettings
+from stream_nb.settings.engine import EngineSettings
+from stream_nb.settings.inputs import FileSettings
+from stream_nb.settings.section import Duration
+from stream_nb.settings.sources import read_settings_file
+
+if TYPE_CHECKING:
+    from stream_nb.evaluation.export import Row
+    from stream_nb.evaluation.report import Report
+
+_log = logging.getLogger(__name__)
+
+
+def _label_delay(value: str) -> int | timedelta:
+    """A whole number counts tickets. Anything else is a duration, whose unit must be given."""
+    if value.isdecimal():
+        return int(value)
+    try:
+        if not value[-1:].isdigit():
+            return TypeAdapter[timedelta](Duration).validate_python(value)
+    except (ValueError, OverflowError):
+        pass
+    raise click.BadParameter("expected a number of tickets, such as 200, or a time, such as 2d")
+
+
+@click.command("evaluate")
+@click.argument("file")
+@click.option("--test", metavar="FILE", help="Learn all of FILE first, then score this file.")
+@click.option(
+    "--label-delay",
+    type=_label_delay,
+    metavar="DELAY",
+    help="Hold each label back by a time, such as 2d, or by a number of tickets. "
+    "[default: the export's own label times, or else none]",
+)
+@click.option(
+    "--compare-alpha",
+    "alphas",
+    multiple=True,
+    metavar="VALUES",
+    help="Also score these smoothing values, as 0.1,0.3,1.",
+)
+@click.option(
+    "--compare",
+    "variants",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="TOML",
+    help="Also score with this settings file laid over the settings. Repeatable.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the whole report as JSON.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the report, with charts, to this one file.",
+)
+@with_settings(FileSettings, EngineSettings, DriftSettings)
+def command(
+    file: str,
+    test: str | None,
+    label_delay: int | timedelta | None,
+    alphas: tuple[str, ...],
+    variants: tuple[Path, ...],
+    as_json: bool,
+    html: Path | None,
+    settings: Settings,
+) -> None:
+    """Replay the labelled tickets in FILE, and report how well routing would have worked.
+
+    Each ticket is predicted before its label is learned. Rows whose `split` column says `test`
+    are only predicted. No state folder is read or written.
+    """
+    from stream_nb.evaluation.study import Study
+    from stream_nb_connectors.files import check_readable
+    from stream_nb_connectors.files.writing import replacing
+
+    inputs = [file] if test is None else [file, test]
+    check_readable(inputs)
+    _check_files(inputs, variants, html)
+    study = Study(
+        _read_rows,
+        file,
+        settings,
+        test,
+        label_delay,
+        [validate_settings({"alpha": a}).alpha for group in alphas for a in group.split(",")],
+        [(str(path), _laid_over(settings, path)) for path in variants],
+    )
+    # The draft is made first, so that a bad path is known before the replays and not after.
+    with replacing(html) if html else nullcontext() as draft:
+        shown = settings.log_format == "text"
+        with rare_collections(), progress_bar("Evaluating", shown=shown) as study.progress:
+            report = study.report()
+        if draft:
+            from stream_nb.evaluation.page import render_page
+
+            draft.write_text(render_page(report), encoding="utf-8", errors="replace")
+    _show(report, as_json)
+    if html:
+        _log.info("Wrote %s", html)
+
+
+def _check_files(inputs: Sequence[str], variants: Sequence[Path], html: Path | None) -> None:
+    if "-" in inputs and (variants or inputs.count("-") > 1):
+        raise click.UsageError("stdin can be read only once; save it to a file first")
+    read = [Path(name) for name in (*inputs, *variants) if name != "-"]
+    if html and html.exists() and any(path.exists() and html.samefile(path) for path in read):
+        raise click.UsageError("--html names an input file, which it would replace")
+
+
+def _laid_over(settings: Settings, path: Path) -> Settings:
+    changes = read_settings_file(path)
+    try:
+        return validate_settings(dict(settings) | changes)
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from None
+
+
+def _read_rows(path: str, settings: Settings) -> Iterator["Row"]:
+    from stream_nb_connectors.files import read_rows
+
+    with progress_bar("Reading", shown=settings.log_format == "text") as progress:
+        yield from read_rows(path, settings, progress=progress)
+
+
+def _show(report: "Report", as_json: bool) -> None:
+    if as_json:
+        sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+        return
+    from rich.console import Console
+
+    from stream_nb.evaluation.terminal import print_report
+
+    print_report(report, Console())

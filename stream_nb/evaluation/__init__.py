@@ -1,0 +1,1 @@
+"""Replay a labelled export, and report how well routing would have worked."""

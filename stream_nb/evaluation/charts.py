@@ -1,0 +1,210 @@
+"""The report's charts, drawn by matplotlib as SVG whose words are real text."""
+
+import functools
+import io
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, Final, ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from stream_nb.evaluation import wording
+from stream_nb.evaluation.report import Confusion, Report
+
+P = ParamSpec("P")
+
+INK, MUTED, RULE, WASH = "#17212b", "#5f6c7a", "#e2e7ec", "#f4f6f8"
+ACCENT, MISTAKE = "#0f766e", "#b93c12"
+BASELINE_LINES: Final = (("#d97706", "-"), ("#3b82f6", "-"), ("#9333ea", "-"), ("#8b95a5", "--"))
+# Inches. Shown one to a row on a phone or two on a laptop, the labels stay near their own size.
+CHART_SIZE: Final = (4.5, 3.2)
+CELL: Final = 0.36
+_STYLE: Final[dict[Any, Any]] = {
+    "text.parse_math": False,  # A queue's name may hold dollar signs.
+    "svg.fonttype": "none",
+    "font.family": "sans-serif",
+    "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "font.size": 10,
+    "text.color": INK,
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": RULE,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+}
+_NO_METADATA: Final = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+
+
+def _as_svg(draw: Callable[P, Figure]) -> Callable[P, str]:
+    @functools.wraps(draw)
+    def render(*args: P.args, **kwargs: P.kwargs) -> str:
+        svg = io.StringIO()
+        with matplotlib.rc_context(), warnings.catch_warnings():
+            # Text is only measured here; the reader's browser finds a font for every script.
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+            matplotlib.rcdefaults()
+            matplotlib.rcParams.update(_STYLE | {"svg.hashsalt": draw.__name__})
+            figure = draw(*args, **kwargs)
+            figure.savefig(
+                svg, format="svg", transparent=True, bbox_inches="tight", metadata=_NO_METADATA
+            )
+        return "<svg" + svg.getvalue().partition("<svg")[2]
+
+    return render
+
+
+def _axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    figure = Figure(CHART_SIZE, layout="constrained")
+    axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+    axes.grid(axis="y")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure, axes
+
+
+def _legend(figure: Figure) -> None:
+    figure.legend(loc="outside lower center", ncols=2, columnspacing=1.2, handlelength=1.6)
+
+
+@_as_svg
+def learning_curve(report: Report) -> Figure:
+    figure, axes = _axes("Labelled tickets so far", "Accuracy")
+    figure.set_figheight(CHART_SIZE[1] + 0.3)
+    lines = [(ACCENT, "-"), *BASELINE_LINES[: len(report.baselines) - 1], BASELINE_LINES[-1]]
+    for model, (colour, dashes) in zip([report.router, *report.baselines], lines, strict=True):
+        axes.plot(
+            [point.tickets for point in model.learning_curve],
+            [point.accuracy for point in model.learning_curve],
+            dashes,
+            color=colour,
+            label=model.name,
+            clip_on=False,
+            **({"linewidth": 2.4, "zorder": 3} if model is report.router else {"linewidth": 1.2}),
+        )
+    axes.set(xlim=(0, report.method.learned), ylim=(0, 1))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    _legend(figure)
+    return figure
+
+
+@_as_svg
+def reliability(report: Report) -> Figure:
+    figure, axes = _axes("Confidence", "Right")
+    bands = report.calibration
+    axes.plot([0, 1], [0, 1], "--", color=MUTED, linewidth=1, label="Perfect calibration")
+    axes.bar(
+        [band.low for band in bands],
+        [band.tickets / report.method.scored for band in bands],
+        width=[band.high - band.low for band in bands],
+        align="edge",
+        color="#cfe6e3",
+        edgecolor="white",
+        label="Share of tickets",
+    )
+    x, y = [band.confidence for band in bands], [band.accuracy for band in bands]
+    axes.plot(x, y, "o-", color=ACCENT, linewidth=2, markersize=5, clip_on=False)
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    _legend(figure)
+    return figure
+
+
+@_as_svg
+def coverage(report: Report) -> Figure:
+    figure, axes = _axes("Share of tickets routed, most confident first", "Precision")
+    x, y = [point.share for point in report.coverage], [p.precision for p in report.coverage]
+    axes.plot(x, y, color=ACCENT, linewidth=2, label="In hindsight", clip_on=False)
+    reached = [(a.share, a.precision) for a in report.automation if a.precision is not None]
+    if reached:
+        shares, precisions = zip(*reached, strict=True)
+        style: dict[str, Any] = {"markeredgecolor": "white", "markersize": 8, "clip_on": False}
+        axes.plot(shares, precisions, "o", color=INK, label="Replayed targets", **style)
+    axes.axhline(report.target_precision, color=MUTED, linestyle="--", linewidth=1)
+    axes.annotate(
+        f"{wording.target(report.target_precision)} target",
+        (0, report.target_precision),
+        (4, -12),
+        textcoords="offset points",
+        color=MUTED,
+        fontsize=9,
+    )
+    lowest = min(*y, *(precision for _, precision in reached), report.target_precision)
+    axes.set(xlim=(0, 1), ylim=(max(lowest - 0.05, 0), 1))
+    _legend(figure)
+    return figure
+
+
+def most_confused(confusions: Sequence[Confusion], limit: int) -> list[str]:
+    """The queues of the commonest mistakes, each next to one that it is confused with."""
+    chosen: list[str] = []
+    for pair in confusions:
+        new = [queue for queue in (pair.label, pair.predicted) if queue not in chosen]
+        if len(chosen) + len(new) > limit:
+            continue
+        partners = [
+            chosen.index(queue) for queue in (pair.label, pair.predicted) if queue in chosen
+        ]
+        place = partners[0] + 1 if partners else len(chosen)
+        chosen[place:place] = new
+    return chosen
+
+
+def _shortened(name: str, length: int) -> str:
+    """Cut the middle out, since queues' names often share their start or their end."""
+    name, head = wording.printable(name), length // 2
+    return name if len(name) <= length else f"{name[:head]}…{name[head + 1 - length :]}"
+
+
+@_as_svg
+def confusion_matrix(report: Report, limit: int, name_length: int) -> Figure:
+    """Mistakes among at most `limit` queues, and in a last column those that went elsewhere."""
+    queues = most_confused(report.confusions, limit)
+    size, place = len(queues), {queue: index for index, queue in enumerate(queues)}
+    cells: Counter[tuple[int, int]] = Counter()
+    for pair in report.confusions:
+        if pair.label in place:
+            cells[place[pair.label], place.get(pair.predicted, size)] += pair.tickets
+    names = [_shortened(queue, name_length) for queue in queues]
+    columns = [*names, "any other"] if any(column == size for _, column in cells) else names
+    among = {cell: tickets for cell, tickets in cells.items() if cell[1] < size}
+    shade = np.zeros((size, len(columns)))
+    for cell, tickets in among.items():
+        shade[cell] = tickets
+    norm = PowerNorm(0.6, vmin=0, vmax=shade.max())
+
+    figure = Figure((CELL * len(columns), CELL * size))
+    axes = figure.add_axes((0, 0, 1, 1), frame_on=False)
+    colours = LinearSegmentedColormap.from_list("mistakes", [WASH, "#f8c9a6", "#e8824a", MISTAKE])
+    shade[np.diag_indices(size)] = np.nan
+    axes.pcolormesh(shade, cmap=colours, norm=norm, edgecolors="white", linewidth=1.5)
+    for (row, column), tickets in cells.items():
+        is_dark = (row, column) in among and norm(tickets) > 0.75
+        axes.text(
+            column + 0.5,
+            row + 0.52,
+            str(tickets) if tickets < 10_000 else f"{tickets // 1000}k",
+            ha="center",
+            va="center",
+            fontsize=9,
+            color="white" if is_dark else INK,
+        )
+    axes.invert_yaxis()
+    axes.xaxis.tick_top()
+    axes.set_yticks(np.arange(size) + 0.5, names, color=INK)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, columns, color=INK)
+    for label in axes.get_xticklabels():
+        label.set(rotation=60, ha="left", va="center", rotation_mode="anchor")
+    return figure
