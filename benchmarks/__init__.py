@@ -1,0 +1,1 @@
+"""Measure stream-nb beside its peers: `python -m benchmarks --help`."""
