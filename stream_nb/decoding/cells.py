@@ -1,6 +1,7 @@
 """Values as helpdesks, databases and spreadsheets spell them, to the contract's plain ones."""
 
 import re
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import Any, Final
 
@@ -11,7 +12,7 @@ _PLAIN: Final = (str, int, float, bool, type(None), datetime, date)
 # A reference is an object that holds its value under one of these keys.
 _REFERENCE_KEYS: Final = ("value", "display_value", "name")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
-_NUMBER = re.compile(r"\d{5}(?:[.,]\d+)?")
+_SERIAL_DAY = re.compile(r"\d{5}(?:[.,]\d+)?")
 _SHEET_EPOCH: Final = datetime(1899, 12, 30)
 _YES: Final = frozenset({"true", "yes", "1", "1.0"})
 
@@ -33,24 +34,38 @@ def simplify(value: Any) -> Any:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def read_cells(values: dict[str, Any]) -> None:
+def read_cells(cells: dict[str, Any]) -> dict[str, Any]:
     """Undo what a sheet does to the values of a record."""
-    for key, value in values.items():
-        if isinstance(value, str) and (not value or value.isspace()):
-            values[key] = None
-    for key in ("id", "label"):
-        if isinstance(value := values[key], str) and "E+" in value and _ROUNDED.fullmatch(value):
-            raise BadRecord(
-                f"`{key}` is a number that a spreadsheet has rounded, like 3.6E+11; "
-                "export the file again without saving it from a spreadsheet"
-            )
-    if isinstance(ticket_id := values["id"], str) and ticket_id.removesuffix(".0").isdecimal():
-        values["id"] = ticket_id.removesuffix(".0")
-    for key in ("created_at", "labeled_at"):
-        if values[key] is not None and _NUMBER.fullmatch(days := str(values[key])):
-            seconds = round(float(days.replace(",", ".")) * timedelta(days=1).total_seconds())
-            values[key] = _SHEET_EPOCH + timedelta(seconds=seconds)
-    if values["deleted"] is not None:
-        values["deleted"] = str(values["deleted"]).strip().lower() in _YES
-    if not isinstance(values["fields"], dict):
-        values["fields"] = None
+    values = {}
+    for key, cell in cells.items():
+        # In a sheet, a column named `fields` is a column like any other.
+        if not isinstance(cell, str) or (cell and not cell.isspace() and key != "fields"):
+            values[key] = _READERS[key](cell) if key in _READERS else cell
+    return values
+
+
+def _exact(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    if "E+" in cell and _ROUNDED.fullmatch(cell):
+        raise BadRecord(
+            "the id or the label is a number that a spreadsheet has rounded, like 3.6E+11; "
+            "export the file again without saving it from a spreadsheet"
+        )
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
+
+
+def _time(cell: Any) -> Any:
+    if not _SERIAL_DAY.fullmatch(days := str(cell)):
+        return cell
+    seconds = float(days.replace(",", ".")) * timedelta(days=1).total_seconds()
+    return _SHEET_EPOCH + timedelta(seconds=round(seconds))
+
+
+_READERS: Final[dict[str, Callable[[Any], Any]]] = {
+    "id": _exact,
+    "label": _exact,
+    "created_at": _time,
+    "labeled_at": _time,
+    "deleted": lambda cell: str(cell).strip().lower() in _YES,
+}

@@ -137,22 +137,23 @@ class Mapper:
         if shape.holds("creation", row):
             return _Kind.CREATION
         if moved := shape.holds("move", row):
-            return _Kind.MOVE if moved is True or self._pick(simplify(moved)) else _Kind.OTHER
+            return _Kind.OTHER if isinstance(moved, str) and not self._pick(moved) else _Kind.MOVE
         if shape.holds("update", row):
             return _Kind.UPDATE
         return _Kind.OTHER if "creation" in shape.conditions else _Kind.UNMARKED
 
     def _record(self, shape: Shape, row: Mapping[str, Any], sent_at: Any) -> Record:
-        values = {key: path(row) for key, path in shape.values.items()}
+        values = {
+            key: value if key == "fields" else simplify(value)
+            for key, path in shape.values.items()
+            if (value := path(row)) is not None
+        }
         if self._context.is_table:
-            read_cells(values)
-        fields = values.pop("fields", None)
-        values = {key: simplify(value) for key, value in values.items() if value is not None}
-        if shape.fields and (fields is None or isinstance(fields, dict)):
+            values = read_cells(values)
+        if shape.fields and isinstance(fields := values.get("fields", {}), dict):
             named = {name: simplify(path(row)) for name, path in shape.fields.items()}
             present = {name: value for name, value in named.items() if value not in (None, "", [])}
-            fields = (fields or {}) | present or None
-        values["fields"] = fields
+            values["fields"] = fields | present or None
         if isinstance(actors := values.get("actor"), list):
             # An account has an id, a name and an address; the user may have given any of them.
             names = [as_text(actor) for actor in actors if isinstance(actor, str | int)]
@@ -177,6 +178,8 @@ class Mapper:
     def _pick(self, label: Any) -> str | list[str | int | float] | None:
         """Return the one queue that a label names, or all of them if there are several."""
         prefix = self._settings.label_prefix or ""
+        if not prefix and not isinstance(label, list):
+            return queue_name(label) or None
         names = {queue_name(item) for item in (label if isinstance(label, list) else (label,))}
         queues: list[Any] = [name for name in names if name and name.startswith(prefix)]
         return queues if len(queues) > 1 else queues[0] if queues else None

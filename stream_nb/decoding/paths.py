@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from operator import methodcaller
 from typing import Any
 
 from stream_nb.errors import BadRecord, SettingsError
@@ -17,19 +18,17 @@ def compile_path(source: str) -> Path:
     >>> compile_path("Issue key")({"Issue key": "A-1"}), compile_path("a[].b")({"a": [{"b": 1}]})
     ('A-1', [1])
     """
-    if "." not in source and _DOTTED.fullmatch(source):
-        return lambda record: record.get(source)
     try:
         search = compile_expression(source)
     except SettingsError:
-        return lambda record: record.get(source)
+        return methodcaller("get", source)
     return lambda record: record[source] if source in record else search(record)
 
 
 def compile_expression(source: str) -> Path:
     # Most paths are plain keys, which the interpreter would take ten times as long to follow.
     if _DOTTED.fullmatch(source):
-        return _follow(source.split("."))
+        return _follow(source.split(".")) if "." in source else methodcaller("get", source)
     import jmespath
 
     try:

@@ -24,6 +24,9 @@ _OTHERS: Final = (
 # Outlook's own tags have a one-letter namespace.
 _NAME: Final = "(?:" + "|".join(f"{_BLOCKS} {_OTHERS}".split()) + r"|[a-z]:\w{1,40})"
 _EVIDENCE = re.compile(rf"<(?:/{_NAME}>|br ?/?>|p>|img src=|!doctype html)", re.IGNORECASE)
+_STARTS_WITH_TAG = re.compile(r"\s*+<")
+_CODE = re.compile(r"```|`<|\{code|\{noformat")
+_HIDDEN: Final = ["script", "style", "title"]
 _NOT_A_TAG = re.compile(rf"<(?!/?{_NAME}[\s/>]|!)", re.IGNORECASE)
 _BODY = re.compile(r"\s*<(?:!doctype|html|head)\b.*?(?=<body\b)", re.IGNORECASE | re.DOTALL)
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
@@ -51,11 +54,19 @@ def plain_subject(subject: _Value) -> _Value | str:
 
 
 def _without_markup(text: str) -> str:
-    if "<" in text and _EVIDENCE.search(text, 0, _LONGEST_PLAIN if text[0] != "<" else len(text)):
+    if "<" in text and _is_html(text):
         return _html_text(text)
     if "&" in text:
         return _ENTITY.sub(_character, text[:_LONGEST_PLAIN])
     return text
+
+
+def _is_html(text: str) -> bool:
+    if _STARTS_WITH_TAG.match(text):
+        return _EVIDENCE.search(text) is not None
+    # Tags inside a block of code are what the ticket is about.
+    evidence = _EVIDENCE.search(text, 0, _LONGEST_PLAIN)
+    return evidence is not None and not _CODE.search(text, 0, evidence.start())
 
 
 def _character(entity: re.Match[str]) -> str:
@@ -68,8 +79,13 @@ def _html_text(markup: str) -> str:
     if head := _BODY.match(markup):
         markup = markup[head.end() :]
     markup = "<".join(markup.split("<", _MAX_TAGS + 1)[: _MAX_TAGS + 1])
-    tree = LexborHTMLParser(_NOT_A_TAG.sub("&lt;", markup).encode(errors="replace"))
-    tree.strip_tags(["script", "style", "title"])
+    markup = _NOT_A_TAG.sub("&lt;", markup)
+    for tag in _HIDDEN:
+        # Left open, it would hide all that follows; so it is only being mentioned.
+        if f"</{tag}" not in markup:
+            markup = markup.replace(f"<{tag}", f"&lt;{tag}")
+    tree = LexborHTMLParser(markup.encode(errors="replace"))
+    tree.strip_tags(_HIDDEN)
     if tree.body is None:
         return ""
     for node in tree.css(_BLOCK_SELECTOR):

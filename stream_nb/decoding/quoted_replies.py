@@ -7,10 +7,10 @@ import re
 from typing import Final
 
 _WROTE: Final = "wrote|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|napisał|写道"
-_QUOTE_START = re.compile(r"[:：][ \t\r]*+\n\s*+>")
+_QUOTE_START = re.compile(r"\n[ \t]*+>")
 _ATTRIBUTION = re.compile(
     # Mail programs wrap a long attribution onto a second line.
-    rf"^(?:(?:On|Am|Le|El|Em|Il|Op) .{{0,200}}\n)?.{{0,200}}(?:{_WROTE}).{{0,200}}\Z",
+    rf"^(?:(?:On|Am|Le|El|Em|Il|Op) .{{0,200}}\n)?.{{0,200}}(?:{_WROTE}).{{0,200}}[:：]\Z",
     re.MULTILINE,
 )
 _HEADER = re.compile(
@@ -34,8 +34,8 @@ def drop_quoted_reply(text: str, subject: object = None) -> str:
     if header := _HEADER.search(text):
         new = text[: header.start()]
     if ">" in new and (quote := _QUOTE_START.search(new)):
-        start = max(0, quote.start() - _LONGEST_ATTRIBUTION)
-        if attribution := _ATTRIBUTION.search(new, start, quote.start()):
+        end = len(new[: quote.start()].rstrip())
+        if attribution := _ATTRIBUTION.search(new, max(0, end - _LONGEST_ATTRIBUTION), end):
             lines = new[quote.end() - 1 :].splitlines()
             below = "\n".join(line for line in lines if not line.lstrip().startswith(">"))
             new = new[: attribution.start()]

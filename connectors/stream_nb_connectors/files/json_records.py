@@ -42,8 +42,10 @@ def _line_chunks(blocks: Iterable[bytes], limit: int) -> Iterator[Chunk]:
         if after_return:
             block = block.removeprefix(b"\n")
         after_return = block.endswith(b"\r")
-        if not (lines := block.splitlines()):
+        if not block:
             continue
+        # `split` is several times as fast, where it is enough.
+        lines = block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")
         lines[0] = unfinished + lines[0] if len(unfinished) <= limit else unfinished
         unfinished = b"" if block.endswith((b"\n", b"\r")) else lines.pop()
         for start in range(0, len(lines), CHUNK_RECORDS):

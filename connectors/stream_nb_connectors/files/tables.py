@@ -45,7 +45,7 @@ def _records(
         if isinstance(cells, BadRecord):
             yield number, cells, size
             continue
-        if cells == header or not any(str(cell).strip() for cell in cells):
+        if cells == header or not any(map(str.strip, map(str, cells))):
             continue
         if len(cells) != width:
             if len(cells) < needed or any(cells[width:]):

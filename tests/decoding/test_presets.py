@@ -1,0 +1,174 @@
+"""One contract for every helpdesk: what each record of a ticket's life does to the model."""
+
+import json
+
+import pytest
+
+from stream_nb.decoding import Decoder
+from stream_nb.events import Mode
+from stream_nb.router import Router
+from stream_nb.settings import Settings
+from tests.decoding import helpdesks
+from tests.decoding.helpdesks import APIS, CHANGES, SUBJECT, TEXT, WEBHOOKS
+
+
+def cases(**groups):
+    named = [
+        pytest.param(name, make, id=f"{name}-{group}")
+        for group, makers in groups.items()
+        for name, make in makers.items()
+    ]
+    return pytest.mark.parametrize(("name", "make"), named)
+
+
+class Stream:
+    def __init__(self, name, **settings):
+        settings = Settings(format=name, **settings)
+        self.decoder, self.router = Decoder(settings), Router(settings)
+
+    def send(self, record, mode=Mode.ROUTE):
+        events = self.decoder.decode(json.dumps(record).encode(), mode, "offset", 1)
+        return [result["type"] for result in self.router.process(events)]
+
+    @property
+    def labels(self):
+        return [example["label"] for example in self.router.examples() if example["id"] == "7"]
+
+    def teach_until_sure(self):
+        texts = {"cards": f"{SUBJECT} {TEXT}", "billing": "Invoice charged twice"}
+        for number in range(150):
+            for queue, text in texts.items():
+                ticket = {"id": f"{queue}{number}", "text": text, "label": queue}
+                self.router.process(Decoder(Settings()).decode_mapping(ticket, Mode.ROUTE, "", 1))
+
+
+every_stream = cases(webhook=WEBHOOKS, api=APIS, debezium=CHANGES)
+marked_streams = cases(webhook=WEBHOOKS, debezium=CHANGES)
+
+
+@every_stream
+def test_a_creation_is_routed_with_the_content_of_a_clean_event(name, make):
+    stream = Stream(name)
+    assert stream.send(make("created", None)) == ["prediction"]
+    ticket = stream.router.ticket("7")
+    assert (ticket["subject"], ticket["text"], ticket["fields"]) == (SUBJECT, TEXT, {})
+    assert ticket["created_at"] == "2027-01-02T09:00:00Z"
+
+
+@every_stream
+def test_the_intake_queue_is_no_label_until_the_ticket_is_closed_there(name, make):
+    stream = Stream(name)
+    stream.send(make("created", "intake"))
+    stream.send(make("commented", "intake", minute=1))
+    assert stream.labels == []
+    assert stream.send(make("closed", "intake", minute=2)) == []
+    assert stream.labels == ["intake"]
+
+
+@every_stream
+def test_a_persons_queue_change_is_a_label_and_then_a_correction(name, make):
+    stream = Stream(name)
+    stream.send(make("created", "intake"))
+    for minute, queue in enumerate(["cards", "billing", "intake"], 1):
+        stream.send(make("moved", queue, minute=minute))
+        assert stream.labels == [queue]
+
+
+@every_stream
+def test_the_routers_own_assignment_is_not_learned_until_the_ticket_is_closed(name, make):
+    stream = Stream(name)
+    stream.teach_until_sure()
+    stream.send(make("created", "intake"))
+    assert stream.router.ticket("7")["decision"] == "auto"
+    stream.send(make("moved", "cards", "router", minute=1))
+    assert stream.labels == []
+    stream.send(make("closed", "cards", "router", minute=2))
+    assert stream.labels == ["cards"]
+
+
+@cases(webhook=WEBHOOKS, api={"servicenow": helpdesks.servicenow_api})
+def test_the_routers_account_overrules_nobody_but_a_closing_confirms_its_queue(name, make):
+    stream = Stream(name, ignore_actors=["router"])
+    stream.send(make("created", None))
+    stream.send(make("moved", "billing", minute=1))
+    stream.send(make("moved", "cards", "router", minute=2))
+    assert stream.labels == ["billing"]
+    stream.send(make("closed", "cards", "router", minute=3))
+    assert stream.labels == ["cards"]
+
+
+@cases(webhook=WEBHOOKS)
+def test_a_person_who_agrees_with_the_router_is_heard_once_its_account_is_known(name, make):
+    stream = Stream(name, ignore_actors=["router"])
+    stream.teach_until_sure()
+    stream.send(make("created", None))
+    stream.send(make("moved", "cards", minute=1))
+    assert stream.labels == ["cards"]
+
+
+@marked_streams
+def test_an_update_is_not_routed_and_a_deletion_deletes(name, make):
+    stream = Stream(name)
+    stream.send(make("created", None))
+    assert stream.send(make("moved", "cards", minute=1)) == []
+    assert stream.send(make("deleted", "cards", minute=2)) == []
+    assert stream.labels == []
+    assert stream.router.ticket("7") is None
+
+
+@cases(webhook=WEBHOOKS)
+def test_a_comment_is_counted_and_skipped(name, make):
+    stream = Stream(name)
+    stream.send(make("moved", "cards"))
+    assert stream.send(make("commented", "billing", minute=1)) == []
+    assert (stream.decoder.skipped, stream.labels) == (1, ["cards"])
+
+
+@cases(api=APIS)
+def test_in_an_export_the_queue_is_the_label(name, make):
+    stream = Stream(name)
+    assert stream.send(make("created", "cards"), Mode.LEARN) == []
+    assert stream.labels == ["cards"]
+
+
+def test_a_prefix_picks_the_queue_among_githubs_labels():
+    stream = Stream("github", label_prefix="area/")
+    added = helpdesks.github_webhook("moved", "bug", minute=1)
+    added["issue"]["labels"].append({"name": "area/cards"})
+    stream.send(added)
+    assert (stream.decoder.skipped, stream.labels) == (1, [])
+    stream.send(added | {"label": {"name": "area/cards"}})
+    assert stream.labels == ["area/cards"]
+
+
+def test_an_issue_with_no_body_and_several_labels_is_still_routed():
+    opened = helpdesks.github_webhook("created", "bug")
+    opened["issue"] |= {"body": None, "labels": [{"name": "bug"}, {"name": "new"}]}
+    assert Stream("github").send(opened) == ["prediction"]
+
+
+def test_a_snapshot_is_not_routed_again_and_an_unchanged_body_is_not_words():
+    stream = Stream("events")
+    row = helpdesks.table_row("closed", "cards") | {"text": "__debezium_unavailable_value"}
+    assert stream.send({"op": "r", "before": None, "after": row}) == []
+    assert (stream.router.ticket("7")["text"], stream.labels) == ("", ["cards"])
+
+
+def test_a_full_before_image_tells_a_move_from_another_change():
+    stream = Stream("events")
+    old, new = helpdesks.table_row("moved", "intake"), helpdesks.table_row("moved", "cards")
+    stream.send({"op": "u", "before": old, "after": old})
+    assert (stream.decoder.skipped, stream.labels) == (1, [])
+    stream.send({"op": "u", "before": old, "after": new})
+    assert stream.labels == ["cards"]
+
+
+def test_conditions_give_any_source_the_rules_of_a_stream_of_updates():
+    stream = Stream(
+        "events", update_when="revision > `0`", closed_when="done", deleted_when="gone == 'yes'"
+    )
+    ticket = {"id": 7, "text": TEXT, "label": "intake", "revision": 0}
+    assert stream.send(ticket) == ["prediction"]
+    assert (stream.send(ticket | {"revision": 1}), stream.labels) == ([], [])
+    assert (stream.send(ticket | {"revision": 2, "done": True}), stream.labels) == ([], ["intake"])
+    assert (stream.send(ticket | {"gone": "yes"}), stream.labels) == ([], [])

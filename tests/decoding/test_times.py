@@ -1,0 +1,64 @@
+from datetime import date, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_nb.decoding.times import read_time
+from stream_nb.errors import BadRecord
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("2026-03-05 09:15:00", "2026-03-05 09:15"),
+        ("2026-03-05T09:15:00.000+0100", "2026-03-05 08:15"),
+        ("2026-03-05 09:15:00 UTC", "2026-03-05 09:15"),
+        ("2026-03-05 09:15:00 -0500", "2026-03-05 14:15"),
+        ("05/Mar/26 12:15 AM", "2026-03-05 00:15"),
+        ("05/Mar/26 12:15 PM", "2026-03-05 12:15"),
+        ("Thu, 5 Mar 2026 09:15:00 GMT", "2026-03-05 09:15"),
+        ("March 5, 2026 at 9:15 p.m.", "2026-03-05 21:15"),
+        ("2026/03/05", "2026-03-05 00:00"),
+        ("05.03.2026 09:15", "2026-03-05 09:15"),
+        ("3/17/2026", "2026-03-17 00:00"),
+        ("17/3/26", "2026-03-17 00:00"),
+        ("3/3/2026", "2026-03-03 00:00"),
+        (date(2026, 3, 5), "2026-03-05 00:00"),
+        *[(1772702100 * 1000**power, "2026-03-05 09:15") for power in range(4)],
+    ],
+)
+def test_usual_spellings_are_read_as_utc(value, expected):
+    assert f"{read_time(value, 'created_at'):%Y-%m-%d %H:%M}" == expected
+
+
+@pytest.mark.parametrize(
+    "value", ["soon", "March 2026", "5 March", "9:15", "31/02/2026", "5 Mar 2026 9:15 EST", True]
+)
+def test_an_incomplete_or_impossible_time_is_not_filled_in(value):
+    with pytest.raises(BadRecord, match="`created_at` is not a time"):
+        read_time(value, "created_at")
+
+
+def test_day_and_month_are_never_guessed():
+    with pytest.raises(BadRecord, match="--date-order"):
+        read_time("01/02/2026", "created_at")
+    with pytest.raises(BadRecord, match="not a time"):
+        read_time("17/02/2026", "created_at", "mdy")
+
+
+@given(
+    st.datetimes(datetime(2000, 1, 1), datetime(2040, 1, 1)),
+    st.sampled_from(
+        [
+            ("%d/%m/%Y %H:%M", "dmy"),
+            ("%m/%d/%y %I:%M %p", "mdy"),
+            ("%d/%b/%y %I:%M %p", "mdy"),
+            ("%Y/%m/%d %H:%M", "dmy"),
+        ]
+    ),
+)
+def test_a_written_time_is_read_back(moment, spelling):
+    pattern, order = spelling
+    read = read_time(moment.strftime(pattern), "created_at", order)
+    assert read.replace(tzinfo=None) == moment.replace(second=0, microsecond=0)

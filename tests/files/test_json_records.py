@@ -1,0 +1,111 @@
+import gzip
+import json
+import tracemalloc
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_nb.errors import InputError
+from stream_nb.events import Mode
+from stream_nb_connectors.files.json_records import read_json
+from tests.decoding import helpdesks
+from tests.files.formats import FORMATS
+
+ONE, TWO = b'{"id": 1, "text": "a"}', b'{"id": 2, "text": "b"}'
+
+strings = st.text('ab"\\[]{},\n é', max_size=6)
+values = st.recursive(
+    strings | st.integers(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(strings, inner, max_size=3),
+    max_leaves=6,
+)
+objects = st.lists(st.dictionaries(strings, values, min_size=1, max_size=3), min_size=1, max_size=4)
+LAYOUTS = {
+    "lines": lambda records: "\n".join(map(json.dumps, records)),
+    "windows-lines": lambda records: "".join(json.dumps(r) + "\r\n\r\n" for r in records),
+    "array": json.dumps,
+    "arrays": lambda records: "\n".join(json.dumps([r], indent=1) for r in records),
+    "indented": lambda records: "\n".join(json.dumps(r, indent=2) for r in records),
+    "pages": lambda records: "\n".join(
+        json.dumps({"total": 1, "issues": [r], "links": [{"a": [1]}], "next": None}) for r in records
+    ),
+}
+
+
+def cut(data, size):
+    blocks = [data[start : start + size] for start in range(0, len(data), size)]
+    chunks = read_json(data, blocks, 10_000).chunks
+    return [(n, json.loads(record)) for chunk in chunks for n, record in zip(*chunk, strict=True)]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@given(objects, st.integers(1, 30))
+def test_records_and_their_numbers_are_the_same_wherever_blocks_end(layout, records, size):
+    data = LAYOUTS[layout](records).encode()
+    assert [record for _, record in cut(data, len(data))] == records
+    assert cut(data, size) == cut(data, len(data))
+
+
+@pytest.mark.parametrize("bad", [b"7", b'"a]"', b"[1]", b'{"id": }', b"[" * 5000 + b"]" * 5000], ids=range(5))
+def test_a_bad_element_of_an_array_spoils_no_other(read, bad):
+    first, rejection, last = read(b"[%b,\n%b, %b]" % (ONE, bad, TWO), "tickets.json")
+    assert (first.id, last.id) == ("1", "2")
+    assert rejection["source"].endswith("tickets.json record 2")
+
+
+@pytest.mark.parametrize("bad", [b"{", b"[", b"[1]", b'[{"id": 1}]', b"Text,Label", b"\0\0\0\0\1"])
+def test_a_bad_first_line_does_not_change_how_the_file_is_read(read, bad):
+    rejection, *events = read(b"\n".join([bad, ONE, TWO]), "tickets.jsonl")
+    assert rejection["source"].endswith("line 1")
+    assert [event.id for event in events] == ["1", "2"]
+
+
+def test_a_ticket_with_a_list_under_a_pages_key_is_a_ticket(read):
+    [event] = read(b'{"text": "a", "items": [{"sku": 1}], "id": 1}', "tickets.jsonl")
+    assert event.id == "1"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_what_powershell_writes_is_read(read, encoding):
+    [event] = read('{"id": "é", "text": "a"}\r\n'.encode(encoding), "tickets.jsonl")
+    assert event.id == "é"
+
+
+@pytest.mark.parametrize("layout", [b"%b\n%b\n", b"[%b, %b]"])
+def test_a_huge_record_is_passed_over_in_little_memory(read, layout):
+    data = gzip.compress(layout % (b'{"id": 1, "text": "%b"}' % (b"x" * 50_000_000), TWO), 1)
+    tracemalloc.start()
+    try:
+        rejection, event = read(data, "tickets.json.gz")
+        assert tracemalloc.get_traced_memory()[1] < 15_000_000
+    finally:
+        tracemalloc.stop()
+    assert ("too large" in rejection["reason"], event.id) == (True, "2")
+
+
+def test_on_a_stream_of_the_contracts_events_other_keys_mean_nothing(read):
+    data = b'{"id": 1, "text": "a", "category": "hardware"}'
+    assert read(data, "tickets.jsonl", Mode.ROUTE)[0].label is None
+    assert read(data, "tickets.jsonl", Mode.LEARN)[0].label == "hardware"
+
+
+def test_a_record_that_lacks_the_id_which_others_have_is_rejected(read):
+    rejection, _ = read(b'{"text": "a"}\n' + TWO, "tickets.jsonl")
+    assert "`id` is missing" in rejection["reason"]
+
+
+@pytest.mark.parametrize("name", helpdesks.WEBHOOKS)
+def test_webhooks_read_without_their_format_are_not_taken_for_tickets(read, name):
+    data = FORMATS["jsonl"]([helpdesks.WEBHOOKS[name]("created", None)])
+    with pytest.raises(InputError, match=f"add --format {name}"):
+        read(data, "hooks.jsonl")
+
+
+def test_an_apis_page_is_an_export_but_its_lines_are_a_stream(read):
+    ticket = helpdesks.zendesk_api("created", 360001)
+    page = json.dumps({"count": 1, "tickets": [ticket]}).encode()
+    [exported] = read(page, "page.json", Mode.ROUTE, format="zendesk")
+    [streamed] = read(FORMATS["jsonl"]([ticket]), "feed.jsonl", Mode.ROUTE, format="zendesk")
+    assert (exported.label, exported.intake) == ("360001", None)
+    assert (streamed.intake, streamed.provisional) == ("360001", True)
