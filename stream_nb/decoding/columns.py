@@ -12,6 +12,7 @@ from stream_nb.settings.inputs import MappingSettings
 _DECISIVE: Final = ("subject", "text", "label")
 _PUNCTUATION = re.compile(r"[\W_]+")
 _LONGEST_NAME: Final = 60
+_MOST_WORDS: Final = 4
 _MOST_LISTED: Final = 60
 
 
@@ -44,12 +45,13 @@ def header_names(settings: MappingSettings) -> frozenset[str]:
     return frozenset(names | set(map(plain_name, named_fields(settings).values())))
 
 
-def list_columns(columns: Iterable[object]) -> str:
-    names = [name for name in dict.fromkeys(map(str, columns)) if name]
-    if any(len(name) > _LONGEST_NAME for name in names):
-        return "its first row is not a header"
-    more = ", ..." if len(names) > _MOST_LISTED else ""
-    return "its columns are " + ", ".join(map(repr, names[:_MOST_LISTED])) + more
+def list_columns(columns: Iterable[str]) -> str:
+    """Name the columns, but none that reads like a ticket: the file may have no header."""
+    names = [name for name in dict.fromkeys(columns) if name]
+    listed = [n for n in names if len(n) <= _LONGEST_NAME and len(n.split()) <= _MOST_WORDS]
+    parts = list(map(repr, listed[:_MOST_LISTED]))
+    parts += [f"{len(names) - len(parts)} not shown"] * (len(names) > len(parts))
+    return f"its columns are {', '.join(parts) or 'none'}"
 
 
 def choose_columns(

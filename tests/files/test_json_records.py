@@ -62,7 +62,7 @@ def test_a_bad_first_line_does_not_change_how_the_file_is_read(read, bad):
 
 
 def test_a_ticket_with_a_list_under_a_pages_key_is_a_ticket(read):
-    [event] = read(b'{"text": "a", "items": [{"sku": 1}], "id": 1}', "tickets.jsonl")
+    [event] = read(b'{"text": "a", "results": [{"sku": 1}], "id": 1}', "tickets.jsonl")
     assert event.id == "1"
 
 

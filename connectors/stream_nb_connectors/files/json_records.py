@@ -7,18 +7,19 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from stream_nb_connectors.files.chunks import CHUNK_RECORDS, Chunk, Contents, in_chunks
+from stream_nb_connectors.files.chunks import CHUNK_RECORDS, Chunk, Contents
 
 # An API's page keeps its tickets under one key, after nothing but counts and links.
 _PAGE: Final = (
-    rb'\{(?:\s*+"(?!id")[^"]*+"\s*+:\s*+(?:"[^"]*+"|[\w.-]++)\s*+,)*?'
-    rb'\s*+"(?:tickets|issues|results?|records|items|data)"\s*+:\s*+\['
+    rb'\{(?:\s*+"(?!(?:id|subject|text)")[^"]*+"\s*+:\s*+(?:"[^"]*+"|[\w.-]++)\s*+,)*?'
+    rb'\s*+"(?:tickets|issues|results?|records)"\s*+:\s*+\['
 )
 _ARRAY: Final = rb"\[\s*+(?:\{|\]\s*+\Z)"
 _INDENTED: Final = rb'\{[ \t]*+[\r\n]\s*+"'
 _DOCUMENT = re.compile(rb"\s*+(?:(?P<page>%s)|(?P<array>%s)|%s)" % (_PAGE, _ARRAY, _INDENTED))
 _PAGE_START = re.compile(_PAGE)
-_LINES_FOLLOW = re.compile(rb"\s*+[^\r\n]*\][ \t]*[\r\n]+\{")
+# A bad first line that starts like an array.
+_LINES_FOLLOW = re.compile(rb"\s*+\[\s*+[^\r\n]*[\]}][ \t]*+[\r\n]++\{")
 _STRING_BODY: Final = rb'(?:[^"\\]++|\\.)*+'
 _REST_OF_STRING = re.compile(_STRING_BODY, re.DOTALL)
 _UP_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"%s")*+' % _STRING_BODY, re.DOTALL)
@@ -29,15 +30,27 @@ def read_json(head: bytes, blocks: Iterable[bytes], limit: int) -> Contents:
     """Read lines, arrays, an API's pages or indented objects. Arrays and pages are exports."""
     start = _DOCUMENT.match(head)
     if start is None or _LINES_FOLLOW.match(head):
-        return Contents("line", _line_chunks(blocks, limit), is_export=False)
-    records = enumerate(_elements(_pieces(blocks), start.lastgroup, limit), 1)
-    chunks = in_chunks((number, record, len(record)) for number, record in records)
-    return Contents("record", chunks, is_export=start.lastgroup is not None)
+        return Contents("line", _chunks(_lines(blocks, limit)), is_export=False)
+    elements = _elements(_pieces(blocks), start.lastgroup, limit)
+    return Contents("record", _chunks(elements), is_export=start.lastgroup is not None)
 
 
-def _line_chunks(blocks: Iterable[bytes], limit: int) -> Iterator[Chunk]:
-    """Yield each block's whole lines at once, so that a lone line waits for nothing."""
-    unfinished, number, after_return = b"", 1, False
+def _chunks(runs: Iterable[list[bytes]]) -> Iterator[Chunk]:
+    """Number the records and drop blank ones. No run waits for the next, nor does a lone line."""
+    first = 1
+    for run in runs:
+        for start in range(0, len(run), CHUNK_RECORDS):
+            records = run[start : start + CHUNK_RECORDS]
+            if all(map(bytes.strip, records)):
+                yield Chunk(range(first, first + len(records)), records)
+            elif numbers := [n for n, record in enumerate(records, first) if record.strip()]:
+                yield Chunk(numbers, [records[number - first] for number in numbers])
+            first += len(records)
+
+
+def _lines(blocks: Iterable[bytes], limit: int) -> Iterator[list[bytes]]:
+    """Yield the lines that each block completes."""
+    unfinished, after_return = b"", False
     for block in blocks:
         if after_return:
             block = block.removeprefix(b"\n")
@@ -48,17 +61,8 @@ def _line_chunks(blocks: Iterable[bytes], limit: int) -> Iterator[Chunk]:
         lines = block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")
         lines[0] = unfinished + lines[0] if len(unfinished) <= limit else unfinished
         unfinished = b"" if block.endswith((b"\n", b"\r")) else lines.pop()
-        for start in range(0, len(lines), CHUNK_RECORDS):
-            yield from _without_blanks(number + start, lines[start : start + CHUNK_RECORDS])
-        number += len(lines)
-    yield from _without_blanks(number, [unfinished])
-
-
-def _without_blanks(first: int, lines: list[bytes]) -> Iterator[Chunk]:
-    if all(map(bytes.strip, lines)):
-        yield Chunk(range(first, first + len(lines)), lines)
-    elif numbers := [number for number, line in enumerate(lines, first) if line.strip()]:
-        yield Chunk(numbers, [lines[number - first] for number in numbers])
+        yield lines
+    yield [unfinished]
 
 
 def _pieces(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
@@ -83,34 +87,42 @@ def _pieces(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
 
 def _elements(
     pieces: Iterable[tuple[bytes, bytes]], form: str | None, limit: int
-) -> Iterator[bytes]:
+) -> Iterator[list[bytes]]:
+    """Yield the elements that each block completes. They open at the depth `floor`."""
     floor = {"page": 2, "array": 1, None: 0}[form]
     depth, is_listing, text = 0, form != "page", bytearray()
+    complete: list[bytes] = []
     for run, bracket in pieces:
         if len(text) <= limit:
             text += run if text else run.lstrip(_SEPARATORS)
         if not bracket:
+            yield complete
+            complete = []
             continue
         opens = bracket in b"[{"
         if is_listing and depth <= floor and text:
             # What lies between elements is no object, and is rejected like any other record.
-            yield bytes(text.rstrip(_SEPARATORS))
+            complete.append(bytes(text.rstrip(_SEPARATORS)))
             text.clear()
         if len(text) <= limit:
             text += bracket
         depth = depth + 1 if opens else max(depth - 1, 0)
-        if form == "page" and not is_listing:
+        if not is_listing:
             is_listing = depth == floor and _PAGE_START.fullmatch(text) is not None
+            if depth == 0 and text.startswith(b"{"):
+                # No list was found in it: an error message, perhaps, in place of a page.
+                complete.append(bytes(text))
             if is_listing or depth == 0:
                 text.clear()
         elif depth == floor and not opens:
-            yield bytes(text)
+            complete.append(bytes(text))
             text.clear()
-        elif depth <= floor and (bracket == b"[" or not opens):
+        elif depth <= floor and bracket != b"{":
+            # A list begins or ends.
             is_listing = form != "page"
             text.clear()
         elif depth <= floor:
             # An object outside any array: take it whole, and the ones after it.
             floor = depth - 1
     if is_listing and (text or depth):
-        yield bytes(text) or b"["
+        yield [bytes(text) or b"["]

@@ -17,7 +17,6 @@ from stream_nb.decoding.times import is_ambiguous, shown_order
 from stream_nb.errors import BadRecord, InputError
 from stream_nb.events import Mode, Record, content_of
 from stream_nb.settings import Settings
-from stream_nb_connectors.files.chunks import Chunk
 from stream_nb_connectors.files.opening import OpenFile
 
 _log = logging.getLogger(__name__)
@@ -48,10 +47,10 @@ class _RowNames:
 
 
 def fit_decoder(
-    file: OpenFile, first: Chunk, settings: Settings, mode: Mode, is_export: bool
+    file: OpenFile, first: Sequence[Any], settings: Settings, mode: Mode, is_export: bool
 ) -> Decoder:
     is_table = file.contents.columns is not None
-    rows = [r for r in first.records if isinstance(r, dict)] if is_table else _sample(first)
+    rows = [r for r in first if isinstance(r, dict)] if is_table else _sample(first)
     if settings.format != "events" and (not is_table or _has_preset_ids(rows, settings)):
         return Decoder(settings, Context(is_export))
     if not is_table:
@@ -107,9 +106,9 @@ def _choose_paths(
     return named | chosen
 
 
-def _sample(first: Chunk) -> Rows:
+def _sample(first: Sequence[bytes]) -> Rows:
     rows = []
-    for value in first.records[:_SAMPLED_JSON]:
+    for value in first[:_SAMPLED_JSON]:
         with suppress(BadRecord):
             if isinstance(record := parse_json(value), dict) and (row := open_envelope(record).row):
                 rows.append(row)

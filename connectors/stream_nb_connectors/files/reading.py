@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Final
 
 from stream_nb.decoding.columns import choose_columns, list_columns
@@ -94,13 +94,15 @@ def _decode(
     file: OpenFile, settings: Settings, mode: Mode, is_export: bool
 ) -> Iterator[tuple[Chunk, list[Outcome]]]:
     unit, chunks, columns, _ = file.contents
-    if (first := next(chunks, None)) is None:
+    # A file's first chunk may be a single line. A live stream must not wait for a second.
+    first = list(islice(chunks, 1 if file.is_live else 2))
+    if not first:
         _log.warning("%s holds no records", file.name)
         return
-    decoder = fit_decoder(file, first, settings, mode, is_export)
+    decoder = fit_decoder(file, [r for chunk in first for r in chunk.records], settings, mode, is_export)
     decode = decoder.from_json if columns is None else decoder.from_mapping
     origin, tally = f"{file.name} {unit}", _Tally(file.name)
-    for chunk in chain([first], chunks):
+    for chunk in chain(first, chunks):
         outcomes = [
             rejected(record, f"{origin} {number}")
             if type(record) is BadRecord

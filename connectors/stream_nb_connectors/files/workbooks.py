@@ -24,7 +24,8 @@ def read_workbook(
     try:
         _check_size(source, file)
         file.seek(0)
-        sheet = _choose_sheet(source, CalamineWorkbook.from_filelike(file), sheet_name, names)
+        book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        sheet = _choose_sheet(source, book, sheet_name, names)
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError):
         raise InputError(
             f"{source} is a zip archive but no readable xlsx workbook; unpack it or save it again"

@@ -1,0 +1,104 @@
+import json
+import signal
+
+import pytest
+
+from stream_nb.runner import Runner
+from stream_nb.settings import Settings
+from tests.commands import Command, lines
+
+CARD = {"id": "T1", "text": "My card is lost", "label": "cards"}
+BILL = {"id": "T2", "text": "The invoice is wrong", "label": "billing"}
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Command(tmp_path)
+
+
+def test_a_record_with_a_label_is_predicted_and_then_learned(cli):
+    results = cli("run", cli.file("a.jsonl", CARD, BILL, {"id": "T3", "text": "lost card"}))
+    assert [(r["id"], r["label"]) for r in results[::2]] == [("T1", None), ("T3", "cards")]
+    assert "3 predictions, 0 alerts, 0 rejected records" in cli.messages
+    assert "2 examples in 2 queues" in cli.messages
+
+
+@pytest.mark.parametrize(("again", "predictions"), [("run", 2), ("train", 0)])
+def test_a_file_read_again_does_not_undo_a_later_correction(cli, again, predictions):
+    cli("run", cli.file("a.jsonl", CARD, BILL))
+    cli.run({"id": "T1", "label": "fraud"})
+    assert len(cli(again, cli.file("renamed.jsonl", CARD, BILL))) == predictions
+    assert "read before" in cli.messages
+    assert cli.labels == {"T1": "fraud", "T2": "billing"}
+
+
+def test_stdin_is_always_live(cli):
+    for record in (CARD, CARD | {"label": "fraud"}, CARD):
+        cli.run(record)
+    assert cli.labels == {"T1": "cards"}
+
+
+def test_a_sheet_can_come_through_stdin(cli):
+    cli("train", "-", stdin="Text;Queue\nCard lost;cards\n")
+    assert list(cli.labels.values()) == ["cards"]
+
+
+def test_tickets_and_their_labels_may_be_in_two_exports(cli):
+    labels = cli.file("labels.csv", "id,label", "1,cards", "2,billing")
+    cli("train", labels, cli.file("tickets.csv", "id,text", "1,Card lost"))
+    assert "Still waiting for their ticket: 1 label." in cli.messages
+    assert cli.labels == {"1": "cards"}
+
+
+def test_a_file_of_nothing_but_bad_records_fails_after_reporting_them(cli):
+    results = cli("run", cli.file("a.jsonl", "{", "{"), exit_code=1)
+    assert [result["type"] for result in results] == ["rejected"] * 2
+    assert "2 of 2 records" in cli.messages
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["nowhere.jsonl"], "cannot read nowhere.jsonl: no such file"),
+        (["."], "it is a folder"),
+        (["--max-record-bytes", "lots"], "bad setting max_record_bytes"),
+        (["--encoding", "klingon"], "bad setting encoding"),
+        (["--closed-when", "a = ="], "not a JMESPath"),
+    ],
+)
+def test_a_bad_argument_gets_one_message_and_nothing_is_applied(cli, arguments, cause):
+    assert cli("run", cli.file("a.jsonl", CARD), *arguments, exit_code=1) == []
+    [message] = cli.messages.splitlines()
+    assert cause in message
+
+
+def test_a_locked_state_folder_gets_one_message(cli):
+    with Runner(Settings(state=cli.state)):
+        cli("train", cli.file("a.jsonl", CARD), exit_code=1)
+    [message] = cli.messages.splitlines()
+    assert str(cli.state) in message
+
+
+def test_a_corrupt_state_folder_gets_one_message_and_is_left_as_it_is(cli):
+    cli.run(CARD)
+    database = max(cli.state.iterdir(), key=lambda path: path.stat().st_size)
+    database.write_bytes(b"not a database " * 100)
+    cli("run", cli.file("a.jsonl", BILL), exit_code=1)
+    [message] = cli.messages.splitlines()
+    assert str(cli.state) in message
+    assert database.read_bytes() == b"not a database " * 100
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_lone_line_is_answered_at_once_and_a_signal_stops_cleanly(cli, number):
+    with cli.start("run", "-") as process:
+        for record in (CARD, BILL):
+            process.stdin.write(lines(record))
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["id"] == record["id"]
+        process.send_signal(number)
+        assert process.wait(60) == 128 + number
+        messages = process.stderr.read()
+    assert "Stopped." in messages
+    assert "Traceback" not in messages
+    assert cli.labels == {"T1": "cards", "T2": "billing"}

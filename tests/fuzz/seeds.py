@@ -1,0 +1,28 @@
+"""Where the search starts."""
+
+import json
+
+from tests.decoding.helpdesks import APIS, CHANGES, WEBHOOKS
+from tests.files.formats import FORMATS
+
+_ROW = {"id": 1, "text": 'A "card",\n<p>é</p>', "label": "a", "created_at": "5/13/26 9:15 AM"}
+_RECORDS = [_ROW | {"fields": {"tags": ["a", 1.5]}, "actor": 1, "deleted": False}] + [
+    make(what, "cards")
+    for makers in (WEBHOOKS, APIS, CHANGES)
+    for make in makers.values()
+    for what in ("created", "moved", "closed", "deleted")
+]
+_TEXTS = [
+    "ERR-4012\nin v2.3.1, C#: 退款 भुगतान é 👩‍💻",
+    "<html><head></head><body><p>a&nbsp;b</p><blockquote>c</blockquote><script></script>",
+    "New text\nOn Monday, Kim wrote:\n> old\nFrom: Kim\nSent: today",
+    "Thu, 5 Mar 2026 09:15:00.5 PM +01:00",
+    "13/02/2026 9:15",
+]
+SEEDS = {
+    "message": [json.dumps(record).encode() for record in _RECORDS],
+    "file": [write([_ROW, _ROW]) for write in FORMATS.values()]
+    + [json.dumps({"total": 1, "issues": [_ROW]}).encode(), "Text\tQueue\na\tb".encode("utf-16")],
+    "text": [text.encode() for text in _TEXTS],
+    "tokens": [text.encode() for text in _TEXTS],
+}

@@ -1,0 +1,64 @@
+"""What must hold for any bytes. `python -m tests.fuzz TARGET` searches for bytes that break it."""
+
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from stream_nb.content import pack, unpack
+from stream_nb.decoding import Decoder
+from stream_nb.decoding.plain_text import plain_text
+from stream_nb.decoding.times import read_time
+from stream_nb.errors import BadRecord, InputError
+from stream_nb.events import Event, Mode
+from stream_nb.settings import Settings
+from stream_nb.text.tokens import Tokeniser, spelling
+from stream_nb_connectors.files import read_files
+
+FORMATS = ("events", "zendesk", "jira", "servicenow", "freshdesk", "github")
+DECODERS = [Decoder(Settings(format=name)) for name in FORMATS]
+SMALL_RECORDS = Settings(max_record_bytes=1000)
+TOKENISER = Tokeniser()
+
+
+def _check(records):
+    """An event can be stored, and a rejection can be written."""
+    for record in records:
+        if isinstance(record, Event):
+            assert record.id
+            assert record.content is None or unpack(record.content)
+        assert msgspec.msgpack.encode(record)
+
+
+def message(data):
+    for decoder in DECODERS:
+        _check(decoder.decode(data, Mode.ROUTE, "offset", 1))
+
+
+def file(data):
+    with tempfile.TemporaryDirectory() as folder, suppress(InputError):
+        (path := Path(folder, "tickets")).write_bytes(data)
+        for batch in read_files([str(path)], SMALL_RECORDS, Mode.ROUTE):
+            _check(batch.records)
+
+
+def text(data):
+    spelled = data.decode(errors="surrogateescape")
+    assert unpack(pack("", plain_text(spelled)))
+    with suppress(BadRecord):
+        read_time(spelled, "created_at", "dmy")
+
+
+def tokens(data):
+    subject, _, body = data.decode(errors="surrogateescape").partition("\n")
+    content = pack(subject, body, [(subject, body)])
+    batch = TOKENISER([content, content])
+    found = batch.tokens[: batch.first[2]]
+    assert batch.first[2] == 2 * batch.first[1]
+    assert (found["start"] < found["end"]).all()
+    assert (found["end"][:-1] <= found["start"][1:]).all()
+    assert all(spelling(batch, token) for token in range(len(found)))
+
+
+TARGETS = {target.__name__: target for target in (message, file, text, tokens)}
