@@ -33,9 +33,10 @@ class Stop:
                 self._is_waiting = True
                 if self.signal:
                     break
-            self._is_waiting = False
         except _Interrupted:
             pass
+        finally:
+            self._is_waiting = False
 
     def exit_if_asked(self, note: str) -> None:
         """Exit as the shell expects of a command that a signal has cut short."""

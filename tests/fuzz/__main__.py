@@ -4,14 +4,16 @@
 """
 
 import logging
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 import atheris
 
-# numba cannot compile instrumented functions. Its kernels check their own bounds instead.
-with atheris.instrument_imports(include=["stream_nb.decoding", "stream_nb_connectors", "stream_nb.events"]):
+# Coverage is seen only in Python, so the kernels run uncompiled, with NumPy's bounds checks.
+os.environ["NUMBA_DISABLE_JIT"] = "1"
+with atheris.instrument_imports(include=["stream_nb", "stream_nb_connectors"]):
     from tests.fuzz.seeds import SEEDS
     from tests.fuzz.targets import TARGETS
 

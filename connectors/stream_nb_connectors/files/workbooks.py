@@ -1,5 +1,6 @@
 """Excel workbooks. A sheet is held in memory whole, so its size is checked first."""
 
+import functools
 import re
 import zipfile
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ def read_workbook(
     try:
         _check_size(source, file)
         file.seek(0)
-        book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(file)
         sheet = _choose_sheet(source, book, sheet_name, names)
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError):
         raise InputError(
@@ -69,13 +70,14 @@ def _column_number(letters: bytes) -> int:
 def _choose_sheet(
     source: str, book: CalamineWorkbook, wanted: str | None, names: frozenset[str]
 ) -> CalamineSheet:
+    load = functools.partial(book.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         if wanted not in book.sheet_names:
             raise InputError(f"{source} has no sheet {wanted!r}; it has {book.sheet_names}")
-        return book.get_sheet_by_name(wanted)
+        return load(wanted)
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     if len(visible) > 1:
-        known = {name: _find_header(book.get_sheet_by_name(name), names)[0][0] for name in visible}
+        known = {name: _find_header(load(name), names)[0][0] for name in visible}
         # One known name may be a summary's heading; two are a table of tickets.
         enough = min(max(known.values()), 2)
         visible = [name for name in visible if known[name] >= enough]
@@ -84,7 +86,7 @@ def _choose_sheet(
             f"{source}: the tickets could be on any of the sheets "
             f"{visible or book.sheet_names}; choose with --sheet"
         )
-    return book.get_sheet_by_name(visible[0])
+    return load(visible[0])
 
 
 def _find_header(sheet: CalamineSheet, names: frozenset[str]) -> tuple[tuple[int, int], int]:
