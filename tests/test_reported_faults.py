@@ -145,7 +145,12 @@ def test_a_broken_line_between_two_good_ones_is_one_rejection(cli):
 
 
 def test_a_lone_surrogate_is_routed_stored_and_written(cli):
-    ticket = {"id": "T\ud83d", "text": "card \ud83d", "fields": {"\udc00": "\ud83d"}, "label": "\ud83d"}
+    ticket = {
+        "id": "T\ud83d",
+        "text": "card \ud83d",
+        "fields": {"\udc00": "\ud83d"},
+        "label": "\ud83d",
+    }
     assert cli.run(ticket)[0]["type"] == "prediction"
     assert cli("export")[0]["text"] == "card ?"
     cli("predict", cli.file("a.jsonl", ticket), "--output", out := cli.folder / "out.csv")
@@ -215,7 +220,12 @@ def test_codes_stay_whole_and_every_script_gives_useful_tokens():
     assert tokens == ["ERR-4012", "v2.3.1", "C#", "भुगतान"]
 
     router = Router()
-    taught = {"hi": "मेरा भुगतान विफल", "zh": "我要申请退款", "ja": "パスワードを忘れました", "fr": "café"}
+    taught = {
+        "hi": "मेरा भुगतान विफल",
+        "zh": "我要申请退款",
+        "ja": "パスワードを忘れました",
+        "fr": "café",
+    }
     for queue, text in taught.items():
         router.learn_one({"id": queue, "text": text}, queue)
     asked = ["भुगतान नहीं हुआ", "退款还没到", "パスワード変更", unicodedata.normalize("NFD", "café")]

@@ -63,8 +63,8 @@ class Mapper:
     def event(self, data: object, mode: Mode, origin: str, number: int) -> Event | None:
         """Return the record's event, or None if it is irrelevant. Raises BadRecord."""
         if not isinstance(data, dict | Mapping):
-            kind = {list: "an array", str: "a string"}.get(type(data), "a single value")
-            raise BadRecord(f"expected a JSON object, got {kind}")
+            got = "an array" if isinstance(data, list) else "a single value"
+            raise BadRecord(f"expected a JSON object, got {got}")
         opened = Opened(data) if self._context.is_table else open_envelope(data)
         if (row := opened.row) is None:
             return None

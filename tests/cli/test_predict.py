@@ -36,7 +36,9 @@ def test_nothing_is_learned_or_deleted(cli):
 
 def test_a_sheet_keeps_each_row_beside_its_prediction_or_rejection(cli):
     rows = ["Id,Text,decision", "1,card café,mine", "2,too,many,cells", "3,zzz,"]
-    cli("predict", cli.file("in.csv", *rows), "--explain", "--output", out := cli.folder / "out.csv")
+    cli(
+        "predict", cli.file("in.csv", *rows), "--explain", "--output", out := cli.folder / "out.csv"
+    )
     first, second, third = sheet(out)
     assert (first["Text"], first["predicted_label"]) == ("card café", "cards")
     assert (first["decision"], first["decision (stream-nb)"]) == ("mine", "review")
@@ -55,7 +57,8 @@ def test_no_text_name_or_label_becomes_a_formula(cli, text):
 
 
 def test_results_can_go_to_a_json_lines_file(cli):
-    assert cli("predict", cli.folder / "export.csv", "--output", out := cli.folder / "o.jsonl") == []
+    out = cli.folder / "out.jsonl"
+    assert cli("predict", cli.folder / "export.csv", "--output", out) == []
     labels = [json.loads(line)["label"] for line in out.read_text().splitlines()]
     assert labels == ["cards", "=billing"]
 

@@ -27,7 +27,7 @@ def nested(depth):
     [
         (b'{"id": 1, "text": "secret', "not valid JSON"),
         (b'["secret"]', "expected a JSON object, got an array"),
-        (b'"secret"', "got a string"),
+        (b'"secret"', "got a single value"),
         (b'{"text": "secret"}', "`id` is missing"),
         (b'{"id": 1, "secret": 2}', "found none"),
         (b'{"id": 1, "text": ["secret"]}', "$.text"),
@@ -89,8 +89,17 @@ def test_paths_map_any_shape():
         actor_column="by",
         field_column=["plan=org.plan", "missing"],
     )
-    assert (event.id, event.label, event.created_at, event.actor) == ("7", "cards", 86400, "agent-7")
-    assert unpack(event.content) == {"subject": "Lost", "text": "My card", "fields": {"plan": "gold"}}
+    assert (event.id, event.label, event.created_at, event.actor) == (
+        "7",
+        "cards",
+        86400,
+        "agent-7",
+    )
+    assert unpack(event.content) == {
+        "subject": "Lost",
+        "text": "My card",
+        "fields": {"plan": "gold"},
+    }
 
 
 def test_a_path_that_fails_on_a_record_does_not_repeat_its_value():
@@ -110,7 +119,9 @@ def test_a_label_without_the_prefix_names_no_queue():
 
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=20)
-texts = st.lists(st.sampled_from(["card", " ", "\n", "<p>", "</p>", "&amp;", "<", "é"])).map("".join)
+texts = st.lists(st.sampled_from(["card", " ", "\n", "<p>", "</p>", "&amp;", "<", "é"])).map(
+    "".join
+)
 records = st.fixed_dictionaries(
     {"id": st.integers() | st.text(max_size=3)},
     optional={

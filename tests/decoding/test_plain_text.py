@@ -102,4 +102,6 @@ def test_text_with_no_markup_is_unchanged(text):
     "unit", ["<div>", "<b a=1><p>x", "<", "&a", "\n", "\n>", ":\n", "<a b='", "<!--", "x", " "]
 )
 def test_a_huge_body_of_any_make_keeps_its_first_words(unit):
-    assert plain_text("<p>first words</p>" + unit * (900_000 // len(unit))).startswith("first words")
+    assert plain_text("<p>first words</p>" + unit * (900_000 // len(unit))).startswith(
+        "first words"
+    )

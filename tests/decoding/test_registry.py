@@ -34,7 +34,12 @@ ANSWERS = {
         "schema": json.dumps(CHANGE),
         "references": [{"name": "Row", "subject": "row", "version": 1}],
     },
-    "/subjects/row/versions/1": {"subject": "row", "version": 1, "id": 1, "schema": json.dumps(ROW)},
+    "/subjects/row/versions/1": {
+        "subject": "row",
+        "version": 1,
+        "id": 1,
+        "schema": json.dumps(ROW),
+    },
 }
 
 

@@ -121,7 +121,9 @@ def test_only_the_rows_added_since_the_last_reading_are_applied(save):
 @pytest.mark.parametrize("suffix", ["jsonl", "json", "csv.gz", "parquet"])
 def test_memory_does_not_grow_with_the_file(tmp_path, suffix):
     def peak(rows):
-        tickets = [{"id": number, "text": f"{number} " * 800} for number in range(1000, 1000 + rows)]
+        tickets = [
+            {"id": number, "text": f"{number} " * 800} for number in range(1000, 1000 + rows)
+        ]
         path = write(tmp_path / f"tickets.{suffix}", tickets)
         tracemalloc.start()
         try:

@@ -28,7 +28,8 @@ LAYOUTS = {
     "arrays": lambda records: "\n".join(json.dumps([r], indent=1) for r in records),
     "indented": lambda records: "\n".join(json.dumps(r, indent=2) for r in records),
     "pages": lambda records: "\n".join(
-        json.dumps({"total": 1, "issues": [r], "links": [{"a": [1]}], "next": None}) for r in records
+        json.dumps({"total": 1, "issues": [r], "links": [{"a": [1]}], "next": None})
+        for r in records
     ),
 }
 
@@ -47,7 +48,9 @@ def test_records_and_their_numbers_are_the_same_wherever_blocks_end(layout, reco
     assert cut(data, size) == cut(data, len(data))
 
 
-@pytest.mark.parametrize("bad", [b"7", b'"a]"', b"[1]", b'{"id": }', b"[" * 5000 + b"]" * 5000], ids=range(5))
+@pytest.mark.parametrize(
+    "bad", [b"7", b'"a]"', b"[1]", b'{"id": }', b"[" * 5000 + b"]" * 5000], ids=range(5)
+)
 def test_a_bad_element_of_an_array_spoils_no_other(read, bad):
     first, rejection, last = read(b"[%b,\n%b, %b]" % (ONE, bad, TWO), "tickets.json")
     assert (first.id, last.id) == ("1", "2")

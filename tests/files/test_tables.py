@@ -59,8 +59,16 @@ def test_an_ordinary_file_is_read(read, data):
     ("data", "cause", "cure"),
     [
         (PLAIN.encode("cp1252"), "not UTF-8.*--encoding", {"encoding": "cp1252"}),
-        (PLAIN.replace("Text", "Problem").encode(), "--text-column.*'Problem'", {"text_column": "problem"}),
-        (PLAIN.replace("Queue", "Team").encode(), "--label-column.*'Team'", {"label_column": "Team"}),
+        (
+            PLAIN.replace("Text", "Problem").encode(),
+            "--text-column.*'Problem'",
+            {"text_column": "problem"},
+        ),
+        (
+            PLAIN.replace("Queue", "Team").encode(),
+            "--label-column.*'Team'",
+            {"label_column": "Team"},
+        ),
     ],
 )
 def test_an_unclear_file_gets_a_message_whose_advice_works(read, data, cause, cure):
@@ -116,13 +124,19 @@ def test_tabs_need_no_quoting(read):
 
 def test_a_sheet_of_labels_and_deletes_needs_no_text(read):
     label, delete = read(b"Id,Queue,deleted\n1,cards,FALSE\n2,,TRUE\n")
-    assert (label.content, label.label, label.deleted, delete.deleted) == (None, "cards", False, True)
+    assert (label.content, label.label, label.deleted, delete.deleted) == (
+        None,
+        "cards",
+        False,
+        True,
+    )
 
 
 @pytest.mark.parametrize("component", ["Component/s", "Components"])
 def test_a_jira_export_with_repeated_headers_is_read(read, component):
     data = (
-        f"\ufeffSummary,Issue id,Issue key,Issue Type,Created,{component},{component},Labels,Labels\n"
+        f"\ufeffSummary,Issue id,Issue key,Issue Type,Created,"
+        f"{component},{component},Labels,Labels\n"
         "Card lost,10001,HELP-1,Bug,05/Mar/26 9:00 AM,cards,,a,b\n"
         "Both,10002,HELP-2,Bug,05/Mar/26 9:00 AM,cards,billing,,\n"
     ).encode()

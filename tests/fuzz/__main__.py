@@ -1,18 +1,19 @@
 """Fuzz one target with atheris. Further arguments go to libFuzzer.
 
-    uv run --with atheris python -m tests.fuzz message -max_total_time=60
+uv run --with atheris python -m tests.fuzz message -max_total_time=60
 """
 
 import logging
-import os
 import sys
 import tempfile
 from pathlib import Path
 
 import atheris
 
-# Coverage is seen only in Python, so the kernels run uncompiled, with NumPy's bounds checks.
-os.environ["NUMBA_DISABLE_JIT"] = "1"
+# numba cannot compile instrumented code, so the kernels are loaded first. They check their own
+# bounds, but give the search no coverage to steer by.
+import stream_nb.text.tokens  # noqa: F401
+
 with atheris.instrument_imports(include=["stream_nb", "stream_nb_connectors"]):
     from tests.fuzz.seeds import SEEDS
     from tests.fuzz.targets import TARGETS

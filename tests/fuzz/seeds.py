@@ -1,6 +1,8 @@
 """Where the search starts."""
 
+import io
 import json
+import zipfile
 
 from tests.decoding.helpdesks import APIS, CHANGES, WEBHOOKS
 from tests.files.formats import FORMATS
@@ -19,7 +21,10 @@ _TEXTS = [
     "Thu, 5 Mar 2026 09:15:00.5 PM +01:00",
     "13/02/2026 9:15",
 ]
+WORKBOOK, SHEET = FORMATS["xlsx"]([_ROW, _ROW]), "xl/worksheets/sheet1.xml"
 SEEDS = {
+    "shape": [bytes([number, 0, 0]) for number in range(len(_RECORDS))],
+    "sheet": [zipfile.ZipFile(io.BytesIO(WORKBOOK)).read(SHEET)],
     "message": [json.dumps(record).encode() for record in _RECORDS],
     "file": [write([_ROW, _ROW]) for write in FORMATS.values()]
     + [json.dumps({"total": 1, "issues": [_ROW]}).encode(), "Text\tQueue\na\tb".encode("utf-16")],

@@ -1,6 +1,10 @@
 """What must hold for any bytes. `python -m tests.fuzz TARGET` searches for bytes that break it."""
 
+import io
+import json
+import math
 import tempfile
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,10 +19,16 @@ from stream_nb.events import Event, Mode
 from stream_nb.settings import Settings
 from stream_nb.text.tokens import Tokeniser, spelling
 from stream_nb_connectors.files import read_files
+from tests.fuzz.seeds import SEEDS, SHEET, WORKBOOK
 
 FORMATS = ("events", "zendesk", "jira", "servicenow", "freshdesk", "github")
 DECODERS = [Decoder(Settings(format=name)) for name in FORMATS]
 SMALL_RECORDS = Settings(max_record_bytes=1000)
+ODD_VALUES = (
+    *(None, True, 0, -1, 10**30, 10**400, 1e300, math.nan, math.inf, "", " ", "\ud83d", "²" * 9),
+    *([], [[]], [None], ["a", "b"], [{"name": []}], {}, {"value": {}}, {"\ud83d": 1}),
+    *({"type": "doc", "content": [1, {"type": [], "text": 2}]}, "0001-01-01T00:00+23:00"),
+)
 TOKENISER = Tokeniser()
 
 
@@ -34,6 +44,34 @@ def _check(records):
 def message(data):
     for decoder in DECODERS:
         _check(decoder.decode(data, Mode.ROUTE, "offset", 1))
+
+
+def shape(data):
+    """Put odd values into a valid record, which changes to its bytes rarely manage."""
+    record = json.loads(SEEDS["message"][sum(data[:1]) % len(SEEDS["message"])])
+    for place, value in zip(data[1::2], data[2::2], strict=False):
+        holder, key = (places := list(_places(record)))[place % len(places)]
+        holder[key] = json.loads(json.dumps(ODD_VALUES[value % len(ODD_VALUES)]))
+    message(json.dumps(record).encode())
+    file(json.dumps(record).encode())
+
+
+def _places(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from _places(value[key])
+
+
+def sheet(data):
+    """Change a sheet inside its archive, past the checksums."""
+    with (
+        zipfile.ZipFile(io.BytesIO(WORKBOOK)) as old,
+        zipfile.ZipFile(book := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, data if name == SHEET else old.read(name))
+    file(book.getvalue())
 
 
 def file(data):
@@ -61,4 +99,4 @@ def tokens(data):
     assert all(spelling(batch, token) for token in range(len(found)))
 
 
-TARGETS = {target.__name__: target for target in (message, file, text, tokens)}
+TARGETS = {target.__name__: target for target in (message, shape, file, sheet, text, tokens)}

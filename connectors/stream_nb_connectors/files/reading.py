@@ -52,6 +52,7 @@ def read_files(
             decoded = _decode(
                 file, settings, mode, file.contents.is_export or mode is not Mode.ROUTE
             )
+            batches: Iterator[Batch]
             if file.is_live or mode is Mode.PREDICT:
                 batches = (Batch(list(filter(None, outcomes))) for _, outcomes in decoded)
             else:
@@ -99,7 +100,9 @@ def _decode(
     if not first:
         _log.warning("%s holds no records", file.name)
         return
-    decoder = fit_decoder(file, [r for chunk in first for r in chunk.records], settings, mode, is_export)
+    decoder = fit_decoder(
+        file, [r for chunk in first for r in chunk.records], settings, mode, is_export
+    )
     decode = decoder.from_json if columns is None else decoder.from_mapping
     origin, tally = f"{file.name} {unit}", _Tally(file.name)
     for chunk in chain(first, chunks):
