@@ -1,6 +1,7 @@
 """The contract that every file format keeps."""
 
 import logging
+import os
 import tracemalloc
 
 import pytest
@@ -97,6 +98,12 @@ def test_raw_rows_come_beside_their_events(save):
     assert [(row["Resolution"], event.label) for row, [event] in rows] == [
         ("refunded", row["Queue"]) for row in ROWS
     ]
+
+
+def test_progress_ends_at_the_size_of_the_files(save):
+    paths, heard = [save(ROWS), save(ROWS, "more")], []
+    list(read_files(paths, Settings(), Mode.PREDICT, progress=lambda *done: heard.append(done)))
+    assert heard[-1] == (sum(map(os.path.getsize, paths)),) * 2
 
 
 def test_a_file_cut_short_is_never_taken_for_whole(save, read, tmp_path):

@@ -65,7 +65,7 @@ def open_file(path: str, settings: FileSettings) -> Iterator[OpenFile]:
             else:
                 file = stack.enter_context(open(path, "rb", _HEAD_BYTES))
             is_live = path == STDIN or not file.seekable()
-            contents = _contents(name, file, is_live, settings)
+            contents = _contents(name, file, is_live, settings, stack)
             yield OpenFile(name, contents, is_live, int if is_live else file.tell)
     except UnicodeError as error:
         expected = getattr(error, "encoding", "Unicode").upper()
@@ -92,7 +92,9 @@ class _Unbuffered(io.RawIOBase):
         return int(self._stream.readinto1(buffer))
 
 
-def _contents(name: str, file: Any, is_live: bool, settings: FileSettings) -> Contents:
+def _contents(
+    name: str, file: Any, is_live: bool, settings: FileSettings, stack: ExitStack
+) -> Contents:
     head = file.peek()
     if head.startswith((_PARQUET, _ZIP)) and is_live:
         raise InputError(f"{name}: Parquet and xlsx cannot come through a pipe; name the file")
@@ -109,15 +111,17 @@ def _contents(name: str, file: Any, is_live: bool, settings: FileSettings) -> Co
             raise InputError(f"{name} is {what}")
     if head.startswith(_GZIP):
         file = io.BufferedReader(gzip.GzipFile(fileobj=file), _HEAD_BYTES)
-    return _text_contents(name, file, is_live, settings)
+    return _text_contents(name, file, is_live, settings, stack)
 
 
-def _text_contents(name: str, file: Any, is_live: bool, settings: FileSettings) -> Contents:
+def _text_contents(
+    name: str, file: Any, is_live: bool, settings: FileSettings, stack: ExitStack
+) -> Contents:
     head, limit = file.peek(), settings.max_record_bytes
     encoding = settings.encoding or json.detect_encoding(head.lstrip(b"\0"))
     start = head.decode(encoding, "ignore").removeprefix("\ufeff")
     if _is_table(name, start, is_live, settings):
-        text = io.TextIOWrapper(file, encoding, newline="")
+        text = stack.enter_context(io.TextIOWrapper(file, encoding, newline=""))
         return read_delimited(text, start, header_names(settings), limit)
 
     read = file.read1 if is_live else file.read

@@ -45,7 +45,8 @@ def read_files(
     check_readable(paths)
     history = History(positions, settings)
     sizes = [0 if path == STDIN else os.path.getsize(path) for path in paths]
-    for index, path in enumerate(paths):
+    done, total = 0, sum(sizes)
+    for path, size in zip(paths, sizes, strict=True):
         with open_file(path, settings) as file:
             if mode is Mode.LEARN and len(paths) == 1:
                 _require_labels(file, settings)
@@ -60,7 +61,10 @@ def read_files(
             for batch in batches:
                 yield batch
                 if progress and not file.is_live:
-                    progress(sum(sizes[:index]) + file.bytes_read(), sum(sizes))
+                    progress(done + file.bytes_read(), total)
+        done += size
+        if progress and total:
+            progress(done, total)
 
 
 def read_rows(
