@@ -1,0 +1,337 @@
+"""The client interface on confluent-kafka."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, Final
+
+import confluent_kafka as confluent
+import msgspec
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    NewTopic,
+    OffsetSpec,
+)
+
+from stream_nb.errors import ServiceError, SettingsError
+from stream_nb.settings import Settings
+from stream_nb_connectors.kafka.clients import (
+    FETCH_BYTES,
+    TIMEOUT,
+    Access,
+    Committed,
+    Edge,
+    Interrupted,
+    Message,
+    Offsets,
+    Outgoing,
+    Partition,
+    Topic,
+)
+
+_REFUSALS: Final = {
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+    KafkaError.INVALID_SESSION_TIMEOUT,
+    KafkaError.INVALID_TRANSACTION_TIMEOUT,
+    KafkaError.MSG_SIZE_TOO_LARGE,
+    KafkaError.RECORD_LIST_TOO_LARGE,
+}
+
+
+@contextmanager
+def _translated(access: Access, *, connecting: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except (KafkaException, SystemError) as raised:
+        # A fatal error that the library meets among its callbacks arrives wrapped.
+        cause = raised if isinstance(raised, KafkaException) else raised.__cause__
+        if not isinstance(cause, KafkaException):
+            raise
+        error = cause.args[0]
+        if error.code() in _REFUSALS:
+            raise access.refusal(error.str()) from None
+        raise Interrupted(access.explain(error.str(), connecting=connecting)) from None
+
+
+class ConfluentClient:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._access = access = Access(settings)
+        secured = {
+            "sasl.mechanism": settings.kafka_sasl,
+            "sasl.username": settings.kafka_username,
+            "sasl.password": access.password,
+            "ssl.ca.location": settings.kafka_ca_file,
+            "ssl.certificate.location": settings.kafka_cert_file,
+            "ssl.key.location": settings.kafka_key_file or settings.kafka_cert_file,
+            "ssl.key.password": access.key_password,
+        }
+        self._shared: dict[str, Any] = {
+            "bootstrap.servers": settings.kafka,
+            "client.id": settings.application_id,
+            "security.protocol": access.protocol,
+            "reconnect.backoff.max.ms": 1000,
+            "retry.backoff.ms": 10,
+            "allow.auto.create.topics": False,
+            "logger": access.logger,
+        } | {name: str(value) for name, value in secured.items() if value}
+
+    def admin(self) -> "ConfluentAdmin":
+        return ConfluentAdmin(self._access, self._make(AdminClient, {}))
+
+    def consumer(self, group: str | None = None, name: str | None = None) -> "ConfluentConsumer":
+        session = int(self._settings.session_timeout.total_seconds() * 1000)
+        options = {
+            # The library wants a group even from a consumer that never joins it.
+            "group.id": group or f"{self._settings.application_id}.readers",
+            "enable.auto.commit": False,
+            "auto.offset.reset": "error",
+            "isolation.level": "read_committed",
+            "enable.partition.eof": True,
+            "session.timeout.ms": session,
+            "heartbeat.interval.ms": session // 10,
+            "max.partition.fetch.bytes": FETCH_BYTES,
+            "queued.min.messages": 20_000,
+            "queued.max.messages.kbytes": 1 << 14,
+            "fetch.queue.backoff.ms": 10,
+            "fetch.wait.max.ms": 100,
+        }
+        named = {"client.id": name} if name else {}
+        return ConfluentConsumer(self._access, self._make(confluent.Consumer, options, **named))
+
+    def producer(self, transactional_id: str, timeout: float) -> "ConfluentProducer":
+        options = {
+            "transactional.id": transactional_id,
+            "transaction.timeout.ms": int(timeout * 1000),
+            "compression.type": self._settings.kafka_compression,
+            "partitioner": "murmur2_random",
+            "batch.size": 1 << 18,
+            "linger.ms": 100,
+            "message.max.bytes": 1 << 26,
+        }
+        return ConfluentProducer(self._access, self._make(confluent.Producer, options), timeout)
+
+    def _make(self, kind: Callable[..., Any], options: dict[str, Any], **forced: Any) -> Any:
+        try:
+            return kind(self._shared | options | self._access.properties | forced)
+        except (KafkaException, TypeError, ValueError) as error:
+            raise SettingsError(f"bad Kafka setting: {self._access.explain(error)}") from None
+
+
+class ConfluentAdmin:
+    def __init__(self, access: Access, admin: Any) -> None:
+        self._access, self._admin = access, admin
+        with _translated(access, connecting=True):
+            try:
+                self._brokers = len(
+                    admin.describe_cluster(request_timeout=TIMEOUT / 2).result().nodes
+                )
+            finally:
+                admin.poll(0)  # Hands the library's complaints to the logger.
+
+    def brokers(self) -> int:
+        return self._brokers
+
+    def describe(self, topics: Collection[str]) -> dict[str, Topic]:
+        self._admin.poll(0)
+        asked = confluent.TopicCollection(list(topics))
+        found = {}
+        for name, answer in self._admin.describe_topics(asked, request_timeout=TIMEOUT).items():
+            if not _failed_with(answer, KafkaError.UNKNOWN_TOPIC_OR_PART):
+                topic = self._result(answer, name)
+                uuid = topic.topic_id
+                halves = uuid.get_most_significant_bits(), uuid.get_least_significant_bits()
+                identity = b"".join(half.to_bytes(8, signed=True) for half in halves)
+                found[name] = Topic(identity.hex(), len(topic.partitions))
+        return found
+
+    def configuration(self, topic: str) -> dict[str, str]:
+        asked = [ConfigResource("topic", topic)]
+        (answer,) = self._admin.describe_configs(asked, request_timeout=TIMEOUT).values()
+        return {name: entry.value for name, entry in self._result(answer, topic).items()}
+
+    def create(self, topic: str, partitions: int, replicas: int, config: dict[str, str]) -> None:
+        plan = NewTopic(topic, partitions, replicas, config=config)
+        answer = self._admin.create_topics([plan], request_timeout=TIMEOUT)[topic]
+        if answer.exception() and not _failed_with(answer, KafkaError.TOPIC_ALREADY_EXISTS):
+            raise ServiceError(answer.exception().args[0].str())
+
+    def offsets(self, partitions: Collection[Partition], edge: Edge) -> Offsets:
+        spec = OffsetSpec.earliest() if edge == "first" else OffsetSpec.latest()  # type: ignore
+        levels = confluent.IsolationLevel
+        answers = self._admin.list_offsets(
+            {TopicPartition(*partition): spec for partition in partitions},
+            isolation_level=levels.READ_COMMITTED if edge == "stable" else levels.READ_UNCOMMITTED,
+            request_timeout=TIMEOUT,
+        )
+        return {(p.topic, p.partition): self._result(a, p.topic).offset for p, a in answers.items()}
+
+    def group_offsets(self, group: str) -> dict[Partition, Committed]:
+        asked = [confluent.ConsumerGroupTopicPartitions(group)]
+        answer = self._admin.list_consumer_group_offsets(asked, request_timeout=TIMEOUT)[group]
+        return _committed(self._access, self._result(answer, group).topic_partitions)
+
+    def close(self) -> None:
+        del self._admin
+
+    def _result(self, answer: Any, name: str) -> Any:
+        if _failed_with(answer, *_REFUSALS):
+            raise self._access.refusal(f"{answer.exception().args[0].name()}: {name}")
+        with _translated(self._access):
+            return answer.result()
+
+
+def _failed_with(answer: Any, *codes: int) -> bool:
+    error = answer.exception()
+    return isinstance(error, KafkaException) and error.args[0].code() in codes
+
+
+def _committed(access: Access, found: Sequence[Any]) -> dict[Partition, Committed]:
+    for partition in found:
+        if partition.error:
+            with _translated(access):
+                raise KafkaException(partition.error)
+    held = (p for p in found if p.offset >= 0)
+    return {(p.topic, p.partition): Committed(p.offset, p.metadata or "") for p in held}
+
+
+class _Message(msgspec.Struct, gc=False):
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: Sequence[tuple[str, bytes | None]]
+
+
+class ConfluentConsumer:
+    def __init__(self, access: Access, consumer: Any) -> None:
+        self._access, self._consumer = access, consumer
+        self._dealt: list[Partition] | None = None
+        self._is_member = False
+        self._positions: Offsets = {}
+
+    def subscribe(self, topic: str) -> None:
+        def assigned(consumer: Any, partitions: list[Any]) -> None:
+            self._dealt, self._is_member = [(p.topic, p.partition) for p in partitions], True
+            consumer.assign([])  # Nothing is read until the caller seeks.
+
+        def revoked(consumer: Any, partitions: list[Any]) -> None:
+            self._is_member = False
+
+        def lost(consumer: Any, partitions: list[Any]) -> None:
+            self._dealt, self._is_member = [], False
+
+        self._consumer.subscribe([topic], on_assign=assigned, on_revoke=revoked, on_lost=lost)
+
+    def reassigned(self) -> list[Partition] | None:
+        dealt, self._dealt = self._dealt, None
+        return dealt
+
+    def membership(self) -> Any | None:
+        # Eviction clears the member id before a callback tells of it, and brokers fence by that id.
+        member = self._consumer.consumer_group_metadata()
+        return member if self._is_member and self._consumer.memberid() else None
+
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Committed]:
+        with _translated(self._access):
+            found = self._consumer.committed([TopicPartition(*p) for p in partitions], TIMEOUT * 2)
+        return _committed(self._access, found)
+
+    def seek(self, offsets: Offsets) -> None:
+        self._positions = dict(offsets)
+        with _translated(self._access):
+            self._consumer.assign([TopicPartition(*p, offset) for p, offset in offsets.items()])
+
+    def poll(self, limit: int, timeout: float) -> Mapping[Partition, Sequence[Message]]:
+        polled: dict[Partition, list[Message]] = {}
+        with _translated(self._access):
+            # One call would wait for all `limit` records.
+            if found := self._consumer.consume(1, timeout):
+                found += self._consumer.consume(limit - 1, 0)
+            for item in found:
+                partition = item.topic(), item.partition()
+                if (error := item.error()) is None:
+                    offset, headers = item.offset(), item.headers() or ()
+                    message = _Message(
+                        offset, item.timestamp()[1], item.key(), item.value(), headers
+                    )
+                    polled.setdefault(partition, []).append(message)
+                    self._positions[partition] = offset + 1
+                elif error.code() == KafkaError._PARTITION_EOF:
+                    self._positions[partition] = item.offset()
+                else:
+                    raise KafkaException(error)
+        return polled
+
+    def positions(self) -> Offsets:
+        return dict(self._positions)
+
+    def pause(self, partition: Partition, paused: bool) -> None:
+        with _translated(self._access):
+            (self._consumer.pause if paused else self._consumer.resume)(
+                [TopicPartition(*partition)]
+            )
+
+    def close(self) -> None:
+        with suppress(KafkaException):
+            self._consumer.close()
+
+
+class ConfluentProducer:
+    def __init__(self, access: Access, producer: Any, timeout: float) -> None:
+        self._access, self._producer, self._timeout = access, producer, timeout
+        self._last: dict[str, Any] = {}
+        with _translated(access):
+            producer.init_transactions(TIMEOUT)
+
+    def begin(self) -> None:
+        self._last.clear()
+        with _translated(self._access):
+            self._producer.begin_transaction()
+
+    def send(self, topic: str, records: Sequence[Outgoing], partitions: int) -> None:
+        produce, last = self._producer.produce, len(records) - 1
+        with _translated(self._access):
+            for index, (key, value, headers) in enumerate(records):
+                # The library fails the commit if any record failed, so only the last one reports.
+                report = partial(_note, self._last, topic) if index == last else None
+                try:
+                    produce(topic, value, key, on_delivery=report, headers=headers)
+                except BufferError:
+                    self._drain()
+                    produce(topic, value, key, on_delivery=report, headers=headers)
+
+    def flush(self) -> dict[str, int]:
+        with _translated(self._access):
+            self._drain()
+            for message in self._last.values():
+                if message.error():
+                    raise KafkaException(message.error())
+        return {topic: message.offset() + 1 for topic, message in self._last.items()}
+
+    def send_offsets(self, offsets: Mapping[Partition, Committed], membership: Any) -> None:
+        spelled = [TopicPartition(*p, at.offset, at.note) for p, at in offsets.items()]
+        with _translated(self._access):
+            self._producer.send_offsets_to_transaction(spelled, membership, TIMEOUT)
+
+    def commit(self) -> None:
+        with _translated(self._access):
+            self._producer.commit_transaction(TIMEOUT)
+
+    def close(self) -> None:
+        with suppress(KafkaException):
+            self._producer.purge(blocking=False)
+        del self._producer
+
+    def _drain(self) -> None:
+        if self._producer.flush(self._timeout):
+            raise Interrupted(f"records were not written in {self._timeout:.0f} seconds")
+
+
+def _note(last: dict[str, Any], topic: str, error: object, message: Any) -> None:
+    last[topic] = message

@@ -1,0 +1,92 @@
+"""What the learner reads next.
+
+Labels and commands have a consumer of their own, so a backlog of tickets cannot starve them.
+A ticket is held back until a router has committed it, so that it is predicted, then learned.
+"""
+
+import logging
+import time
+from bisect import bisect_left
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Final
+
+from stream_nb_connectors.kafka.clients import Message, Offsets, Partition
+from stream_nb_connectors.kafka.positions import distance, group_positions, has_reached, resume
+from stream_nb_connectors.kafka.session import Session
+
+log = logging.getLogger(__name__)
+
+BATCH: Final = 2000
+_MEASURE_EVERY: Final = 2.0
+# Heavy traffic that lasts longer is no burst, and must not keep every wait from ending.
+_LONGEST_BURST: Final = 60.0
+# A learner that no router has joined by then stops waiting for one.
+_ROUTERS_START_WITHIN: Final = 10.0
+
+
+class Intake:
+    def __init__(self, session: Session, saved: Offsets, *, has_router: bool) -> None:
+        self._session, topics = session, session.topics
+        urgent = session.partitions(topics.labels, topics.commands)
+        bulk = session.partitions(topics.tickets, topics.predictions)
+        self.positions, gaps = resume(session.admin, urgent + bulk, saved)
+        self.gaps = [gap for partition, gap in gaps.items() if partition[0] == topics.labels]
+        """Routers report the gaps in the tickets topic."""
+        self._urgent, self._bulk = session.consumer(), session.consumer()
+        self._urgent.seek({partition: self.positions[partition] for partition in urgent})
+        self._bulk.seek({partition: self.positions[partition] for partition in bulk})
+        self._held: dict[Partition, list[Message]] = {}
+        self._paused: set[Partition] = set()
+        self._alone_from = float("inf") if has_router else time.monotonic() + _ROUTERS_START_WITHIN
+        self._calm_at = time.monotonic()
+        self.busy = self.behind = True
+        """Whether more is ready to be read; whether what was taken may have unread partners."""
+        self._measure()
+        log.info("learning, with a backlog of %d records", distance(self.positions, self._ends))
+
+    def take(self) -> dict[Partition, Sequence[Message]]:
+        """Return the next messages, and move `positions` past them."""
+        if time.monotonic() - self._measured_at > _MEASURE_EVERY:
+            self._measure()
+        was_caught_up = has_reached(self.positions, self._ends)
+        taken = dict(self._urgent.poll(BATCH, 0))
+        for partition, messages in self._bulk.poll(2 * BATCH, 0).items():
+            if partition[0] == self._session.topics.tickets:
+                self._held.setdefault(partition, []).extend(messages)
+            else:
+                taken[partition] = messages
+        taken |= self._release()
+        waiting = {partition: held[0].offset for partition, held in self._held.items()}
+        self.positions = self._urgent.positions() | self._bulk.positions() | waiting
+        self.busy = sum(map(len, taken.values())) >= BATCH // 4
+        if not (self.busy or self._held):
+            self._calm_at = time.monotonic()
+        in_burst = (self.busy or self._held) and time.monotonic() - self._calm_at < _LONGEST_BURST
+        self.behind = bool(in_burst) or not was_caught_up
+        return taken
+
+    def _release(self) -> dict[Partition, Sequence[Message]]:
+        if not self._held:
+            return {}
+        session = self._session
+        group = session.admin.group_offsets(session.topics.router_group)
+        routed = group_positions(group, session.layout)
+        unrouted = float("inf") if not group and time.monotonic() > self._alone_from else 0
+        released: dict[Partition, Sequence[Message]] = {}
+        for partition, held in list(self._held.items()):
+            count = bisect_left(held, routed.get(partition, unrouted), key=attrgetter("offset"))
+            if count:
+                released[partition] = held[:count]
+                del held[:count]
+            if not held:
+                del self._held[partition]
+            is_full = len(held) > 2 * BATCH
+            if is_full != (partition in self._paused):
+                self._bulk.pause(partition, is_full)
+                self._paused ^= {partition}
+        return released
+
+    def _measure(self) -> None:
+        self._measured_at = time.monotonic()
+        self._ends = self._session.admin.offsets(list(self.positions), "stable")

@@ -1,0 +1,90 @@
+"""The router's changes as records in the two compacted topics.
+
+A key is a ticket id, or starts with a byte that no UTF-8 text has. A value is whole, never a
+delta, so that compaction may drop any record but a key's last.
+
+    examples    examples; the model's own keys; the learner's bookmark
+    state       waiting tickets and labels; the learner's own keys; the examples topic's id
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Final
+
+import msgspec
+from stream_nb.ledger.changes import Changes
+from stream_nb.ledger.entry import Entry, decode_entry, encode_entry
+
+from stream_nb.errors import ServiceError, StateError
+from stream_nb_connectors.kafka.clients import Message, Outgoing, Partition
+from stream_nb_connectors.kafka.positions import Bookmark, origin
+from stream_nb_connectors.kafka.session import Session
+from stream_nb_connectors.kafka.topics import Topics
+
+_RESERVED: Final = b"\xff"
+_NAMED: Final = _RESERVED + b"engine/"
+_BOOKMARK: Final = _RESERVED + b"bookmark/1"
+_BELONGS_TO: Final = _RESERVED + b"examples-topic/1"
+
+
+def write(session: Session, changes: Changes, bookmark: Bookmark) -> dict[str, list[Outgoing]]:
+    """Each topic gets at least one record, as only a write lets a broker roll and compact it."""
+    topics = session.topics
+    return {
+        topics.examples: [
+            *_records(changes.examples, changes.model),
+            (_BOOKMARK, msgspec.json.encode(bookmark), None),
+        ],
+        topics.state: [
+            *_records(changes.waiting, changes.learner),
+            (_BELONGS_TO, session.layout[topics.examples].id.encode(), None),
+        ],
+    }
+
+
+def _records(
+    entries: Mapping[str, Entry | None], named: Mapping[str, bytes | None]
+) -> list[Outgoing]:
+    records: list[Outgoing] = [
+        (ticket_id.encode(), None if entry is None else encode_entry(entry), None)
+        for ticket_id, entry in entries.items()
+    ]
+    return records + [(_NAMED + name.encode(), value, None) for name, value in named.items()]
+
+
+def read(
+    session: Session, polled: Mapping[Partition, Sequence[Message]]
+) -> tuple[Changes, Bookmark | None]:
+    topics, changes, bookmark = (
+        session.topics,
+        Changes(examples={}, waiting={}, model={}, learner={}),
+        None,
+    )
+    for partition, messages in polled.items():
+        is_examples = partition[0] == topics.examples
+        entries = changes.examples if is_examples else changes.waiting
+        named = changes.model if is_examples else changes.learner
+        for key, message in {message.key or b"": message for message in messages}.items():
+            value = message.value
+            try:
+                if not key.startswith(_RESERVED):
+                    entries[key.decode()] = None if value is None else decode_entry(value)
+                elif key.startswith(_NAMED):
+                    named[key.removeprefix(_NAMED).decode()] = value
+                elif key == _BOOKMARK and value:
+                    bookmark = msgspec.json.decode(value, type=Bookmark)
+                elif key == _BELONGS_TO and value != session.layout[topics.examples].id.encode():
+                    raise ledger_lost(topics)
+            except (StateError, ValueError):
+                raise ServiceError(
+                    f"{origin(partition)} {message.offset} is not a record that this version "
+                    "wrote; upgrade stream-nb, and let nothing else write to that topic"
+                ) from None
+    return changes, bookmark
+
+
+def ledger_lost(topics: Topics) -> ServiceError:
+    return ServiceError(
+        f"the topic {topics.examples} was recreated, so the model is no longer in Kafka. Save a "
+        "worker's copy with `stream-nb export --state FOLDER`, delete the topic "
+        f"{topics.state} too, start the workers, and restore the copy with `stream-nb train --kafka`"
+    )

@@ -1,0 +1,334 @@
+"""The client interface on kafka-python, with a guard for each of that library's traps."""
+
+import threading
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import Any, Final, TypeVar
+
+import kafka
+from kafka import TopicPartition, errors
+from kafka.admin import ConfigResource, OffsetSpec
+from kafka.structs import OffsetAndMetadata
+from pydantic import TypeAdapter
+
+from stream_nb.errors import ServiceError, SettingsError
+from stream_nb.settings import Settings
+from stream_nb_connectors.kafka.clients import (
+    FETCH_BYTES,
+    TIMEOUT,
+    Access,
+    Committed,
+    Edge,
+    Interrupted,
+    Message,
+    Offsets,
+    Outgoing,
+    Partition,
+    Topic,
+)
+
+T = TypeVar("T")
+
+_REFUSALS: Final = (
+    errors.AuthorizationError,
+    errors.InvalidSessionTimeoutError,
+    errors.InvalidTransactionTimeoutError,
+    errors.MessageSizeTooLargeError,
+    errors.RecordListTooLargeError,
+)
+_KINDS: Final = (kafka.KafkaAdminClient, kafka.KafkaConsumer, kafka.KafkaProducer)
+
+
+class _Calls:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    @contextmanager
+    def _translated(self, *, connecting: bool = False) -> Iterator[None]:
+        try:
+            yield
+        except _REFUSALS as error:
+            raise self._access.refusal(error) from None
+        except (errors.KafkaError, OSError) as error:
+            raise Interrupted(self._access.explain(error, connecting=connecting)) from None
+
+    def _bounded(self, call: Callable[..., T], *arguments: Any) -> T:
+        """Transaction and admin calls never time out, so they run on a thread that can be left."""
+        outcome: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(call(*arguments))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        with self._translated():
+            try:
+                return outcome.result(TIMEOUT)
+            except TimeoutError:
+                raise Interrupted(f"Kafka gave no answer in {TIMEOUT:.0f} seconds") from None
+
+
+class PythonClient(_Calls):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(access := Access(settings))
+        self._settings = settings
+        self._shared = {
+            "bootstrap_servers": (settings.kafka or "").split(","),
+            "client_id": settings.application_id,
+            "security_protocol": access.protocol,
+            "sasl_mechanism": settings.kafka_sasl,
+            "sasl_plain_username": settings.kafka_username,
+            "sasl_plain_password": access.password,
+            "ssl_cafile": settings.kafka_ca_file,
+            "ssl_certfile": settings.kafka_cert_file,
+            "ssl_keyfile": settings.kafka_key_file,
+            # Without a password OpenSSL would ask the terminal for one.
+            "ssl_password": access.key_password or "",
+            "bootstrap_timeout_ms": int(TIMEOUT * 500),
+            "request_timeout_ms": int(TIMEOUT * 2000),
+            "reconnect_backoff_max_ms": 1000,
+            # Each transaction that follows another at once sleeps for this long.
+            "retry_backoff_ms": 10,
+            "allow_auto_create_topics": False,
+            "metrics_enabled": False,
+        }
+        self._passed = dict(_typed(name, value) for name, value in access.properties.items())
+
+    def admin(self) -> "PythonAdmin":
+        return PythonAdmin(self._access, self._make(kafka.KafkaAdminClient, {}))
+
+    def consumer(self, group: str | None = None, name: str | None = None) -> "PythonConsumer":
+        session = int(self._settings.session_timeout.total_seconds() * 1000)
+        options = {
+            "group_id": group,
+            "enable_auto_commit": False,
+            "auto_offset_reset": "none",
+            "isolation_level": "read_committed",
+            "session_timeout_ms": session,
+            "heartbeat_interval_ms": session // 10,
+            "max_partition_fetch_bytes": FETCH_BYTES,
+            "fetch_max_wait_ms": 100,
+        }
+        named = {"client_id": name} if name else {}
+        consumer = self._make(kafka.KafkaConsumer, options, **named)
+        return PythonConsumer(self._access, consumer)
+
+    def producer(self, transactional_id: str, timeout: float) -> "PythonProducer":
+        codec = self._settings.kafka_compression
+        options = {
+            "transactional_id": transactional_id,
+            "transaction_timeout_ms": int(timeout * 1000),
+            "compression_type": None if codec == "none" else codec,
+            "batch_size": 1 << 18,
+            # A flush follows every batch of sends, so this delays nothing.
+            "linger_ms": 100,
+            "max_request_size": 1 << 26,
+            "max_block_ms": int(TIMEOUT * 1000),
+        }
+        return PythonProducer(self._access, self._make(kafka.KafkaProducer, options), timeout)
+
+    def _make(self, kind: Any, options: dict[str, Any], **forced: Any) -> Any:
+        config = self._shared | options | self._passed | forced
+        known = {name: value for name, value in config.items() if name in kind.DEFAULT_CONFIG}
+        with self._translated(connecting=True):
+            try:
+                return kind(**known)
+            except (errors.KafkaConfigurationError, TypeError, ValueError) as error:
+                raise SettingsError(f"bad Kafka setting: {self._access.explain(error)}") from None
+
+
+def _typed(name: str, value: object) -> tuple[str, object]:
+    """Spell a property as kafka-python does, with the type of its default."""
+    name = name.replace(".", "_")
+    defaults = [kind.DEFAULT_CONFIG[name] for kind in _KINDS if name in kind.DEFAULT_CONFIG]
+    if not defaults:
+        raise SettingsError(f"kafka_properties: kafka-python has no property {name}")
+    wanted = type(defaults[0])
+    if wanted not in (bool, int, float):
+        return name, int(value) if isinstance(value, str) and name.endswith("_bytes") else value
+    try:
+        return name, TypeAdapter(wanted).validate_python(value)
+    except ValueError:
+        raise SettingsError(f"kafka_properties: {name} expects {wanted.__name__}") from None
+
+
+class PythonAdmin(_Calls):
+    def __init__(self, access: Access, admin: Any) -> None:
+        super().__init__(access)
+        self._admin = admin
+
+    def brokers(self) -> int:
+        return len(self._bounded(self._admin.describe_cluster)["brokers"])
+
+    def describe(self, topics: Collection[str]) -> dict[str, Topic]:
+        found = {}
+        for topic in self._bounded(self._admin.describe_topics, list(topics)):
+            name, error = topic["name"], errors.for_code(topic["error_code"])
+            if error is errors.NoError:
+                identity = uuid.UUID(str(topic.get("topic_id") or uuid.UUID(int=0)))
+                found[name] = Topic(identity.hex, len(topic["partitions"]))
+            elif error is not errors.UnknownTopicOrPartitionError:
+                with self._translated():
+                    raise error(name)
+        return found
+
+    def configuration(self, topic: str) -> dict[str, str]:
+        resources = [ConfigResource("topic", topic)]
+        described = self._bounded(lambda: self._admin.describe_configs(resources, False, "all"))
+        return {name: entry["value"] for name, entry in described["topic"][topic].items()}
+
+    def create(self, topic: str, partitions: int, replicas: int, config: dict[str, str]) -> None:
+        plan = {"num_partitions": partitions, "replication_factor": replicas, "configs": config}
+        answer = self._bounded(lambda: self._admin.create_topics({topic: plan}, raise_errors=False))
+        (outcome,) = answer["topics"]
+        error = errors.for_code(outcome["error_code"])
+        if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+            raise ServiceError(outcome["error_message"] or error.__name__)
+
+    def offsets(self, partitions: Collection[Partition], edge: Edge) -> Offsets:
+        spec = OffsetSpec.EARLIEST if edge == "first" else OffsetSpec.LATEST
+        level = "read_committed" if edge == "stable" else "read_uncommitted"
+        wanted = {TopicPartition(*partition): spec for partition in partitions}
+        found = self._bounded(self._admin.list_partition_offsets, wanted, level)
+        return {partition: found[partition].offset for partition in partitions}
+
+    def group_offsets(self, group: str) -> dict[Partition, Committed]:
+        found = self._bounded(self._admin.list_group_offsets, group)[group]
+        return {p: Committed(at.offset, at.metadata or "") for p, at in found.items()}
+
+    def close(self) -> None:
+        with suppress(ServiceError):
+            self._bounded(self._admin.close)
+
+
+class _Deals(kafka.ConsumerRebalanceListener):  # type: ignore[misc]
+    """Runs on the client's own thread, where calls to the consumer raise: it only takes note."""
+
+    def __init__(self) -> None:
+        self.unheard: list[list[Partition]] = []
+        self.holds = False
+
+    def on_partitions_revoked(self, revoked: Collection[Partition]) -> None:
+        self.holds = False
+
+    def on_partitions_lost(self, lost: Collection[Partition]) -> None:
+        self.holds = False
+        self.unheard.append([])
+
+    def on_partitions_assigned(self, assigned: Collection[Partition]) -> None:
+        self.unheard.append(list(assigned))
+        self.holds = True
+
+
+class PythonConsumer(_Calls):
+    def __init__(self, access: Access, consumer: Any) -> None:
+        super().__init__(access)
+        self._consumer = consumer
+        self._deals = _Deals()
+        self._reading: list[Any] = []
+
+    def subscribe(self, topic: str) -> None:
+        self._consumer.subscribe([topic], listener=self._deals)
+
+    def reassigned(self) -> list[Partition] | None:
+        latest = None
+        while self._deals.unheard:
+            latest = self._deals.unheard.pop(0)
+        return latest
+
+    def membership(self) -> Any | None:
+        # An evicted consumer gives generation -1 and no member id, which brokers do not fence.
+        member = self._consumer.group_metadata()
+        is_member = self._deals.holds and member.generation_id >= 0 and member.member_id
+        return member if is_member else None
+
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Committed]:
+        found = {}
+        for partition in partitions:
+            with self._translated():
+                at = self._consumer.committed(TopicPartition(*partition), True, TIMEOUT * 2000)
+            if at is not None:
+                found[partition] = Committed(at.offset, at.metadata or "")
+        return found
+
+    def seek(self, offsets: Offsets) -> None:
+        self._reading = [TopicPartition(*partition) for partition in offsets]
+        with self._translated():
+            if self._consumer.subscription() is None:
+                self._consumer.assign(self._reading)
+            self._require_assigned()
+            for partition in self._reading:
+                self._consumer.seek(partition, offsets[partition])
+
+    def poll(self, limit: int, timeout: float) -> Mapping[Partition, Sequence[Message]]:
+        # A newly dealt partition has no offset until the caller seeks.
+        with self._translated(), suppress(errors.NoOffsetForPartitionError):
+            polled: dict[Partition, list[Message]] = self._consumer.poll(timeout * 1000, limit)
+            return polled
+        return {}
+
+    def positions(self) -> Offsets:
+        self._require_assigned()
+        with self._translated():
+            found = {p: self._consumer.position(p, TIMEOUT * 1000) for p in self._reading}
+        if None in found.values():
+            raise Interrupted("a partition has no position")
+        return found
+
+    def pause(self, partition: Partition, paused: bool) -> None:
+        (self._consumer.pause if paused else self._consumer.resume)(TopicPartition(*partition))
+
+    def close(self) -> None:
+        with suppress(ServiceError):
+            self._bounded(self._consumer.close, False, 2000)
+
+    def _require_assigned(self) -> None:
+        if not self._consumer.assignment().issuperset(self._reading):
+            raise Interrupted("the group took a partition away")
+
+
+class PythonProducer(_Calls):
+    def __init__(self, access: Access, producer: Any, timeout: float) -> None:
+        super().__init__(access)
+        self._producer, self._timeout = producer, timeout
+        self._sent: dict[str, list[Any]] = {}
+        try:
+            self._bounded(producer.init_transactions)
+        except ServiceError:
+            self.close()
+            raise
+
+    def begin(self) -> None:
+        with self._translated():
+            self._producer.begin_transaction()
+
+    def send(self, topic: str, records: Sequence[Outgoing], partitions: int) -> None:
+        send, only = self._producer.send, 0 if partitions == 1 else None
+        with self._translated():
+            self._sent[topic] = [send(topic, v, key, headers, only) for key, v, headers in records]
+
+    def flush(self) -> dict[str, int]:
+        sent, self._sent = self._sent, {}
+        with self._translated():
+            self._producer.flush(self._timeout)
+            # Neither a flush nor a commit reports a batch that expired or was fenced in flight.
+            for futures in sent.values():
+                for future in futures:
+                    if not future.succeeded():
+                        future.get(self._timeout)
+        return {topic: futures[-1].value.offset + 1 for topic, futures in sent.items()}
+
+    def send_offsets(self, offsets: Mapping[Partition, Committed], membership: Any) -> None:
+        spelled = {TopicPartition(*p): OffsetAndMetadata(*at) for p, at in offsets.items()}
+        self._bounded(self._producer.send_offsets_to_transaction, spelled, membership)
+
+    def commit(self) -> None:
+        self._bounded(self._producer.commit_transaction)
+
+    def close(self) -> None:
+        with suppress(ServiceError):
+            self._bounded(self._producer.close, 0.5)

@@ -1,0 +1,126 @@
+"""Connections that fail together, and the one way that anything is written.
+
+There is one recovery for every failure: close the session, open another, and resume from what
+Kafka has committed. So a producer never outlives an error; kafka-python would send an aborted
+transaction's offsets again with the next one.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, Final
+
+from stream_nb_connectors.kafka.clients import (
+    Client,
+    Committed,
+    Consumer,
+    Interrupted,
+    Outgoing,
+    Partition,
+    Producer,
+)
+from stream_nb_connectors.kafka.topics import Layout, Topics
+
+log = logging.getLogger(__name__)
+
+_CHECK_EVERY: Final = 1.0
+_SHORTEST_PAUSE: Final = 0.1
+_LONGEST_PAUSE: Final = 3.0
+
+
+class Session(ExitStack):
+    """Work on some topics, for as long as they stay the same topics with the same partitions."""
+
+    def __init__(self, client: Client, topics: Topics, names: Collection[str]) -> None:
+        super().__init__()
+        self._client, self.topics, self._names = client, topics, names
+        self.admin = client.admin()
+        self.callback(self.admin.close)
+        try:
+            self.layout = self._describe()
+            self.topics.verify(self.admin, self.layout)
+        except BaseException:
+            self.close()
+            raise
+
+    def consumer(self, group: str | None = None, name: str | None = None) -> Consumer:
+        consumer = self._client.consumer(group, name)
+        self.callback(consumer.close)
+        return consumer
+
+    def producer(self, transactional_id: str, timeout: float) -> Producer:
+        producer = self._client.producer(transactional_id, timeout)
+        self.callback(producer.close)
+        return producer
+
+    def partitions(self, *names: str) -> list[Partition]:
+        return [(name, index) for name in names for index in range(self.layout[name].partitions)]
+
+    def check(self) -> None:
+        """Call between reading and writing: an offset means nothing in a recreated topic."""
+        if time.monotonic() - self._described_at > _CHECK_EVERY:
+            for name, topic in self._describe().items():
+                if topic != self.layout[name]:
+                    same = topic.id == self.layout[name].id
+                    change = "has new partitions" if same else "was recreated"
+                    raise Interrupted(f"the topic {name} {change}")
+
+    def transact(
+        self,
+        producer: Producer,
+        records: Mapping[str, Sequence[Outgoing]],
+        offsets: Mapping[Partition, Committed] = {},
+        membership: Any = None,
+    ) -> dict[str, int]:
+        """Write all of this or none of it. Returns the offset after each topic's last record."""
+        producer.begin()
+        for topic, batch in records.items():
+            if batch:
+                producer.send(topic, batch, self.layout[topic].partitions)
+        ends = producer.flush()
+        if offsets:
+            producer.send_offsets(offsets, membership)
+        producer.commit()
+        return ends
+
+    def _describe(self) -> Layout:
+        self._described_at = time.monotonic()
+        layout = self.admin.describe(self._names)
+        if missing := sorted(self._names - layout.keys()):
+            raise Interrupted(f"the topic {missing[0]} does not exist; a worker's start creates it")
+        return layout
+
+
+class Loop(threading.Thread):
+    """Repeats a job through interruptions. Any other error stops every loop that shares `stop`."""
+
+    def __init__(self, name: str, job: Callable[["Loop"], None], stop: threading.Event) -> None:
+        super().__init__(name=name, daemon=True)
+        self._job, self._stopping = job, stop
+        self.error: Exception | None = None
+        self.working = False
+        """Set by the job once it is connected and doing its work."""
+        self.seen_at = time.monotonic()
+
+    def going(self, pause: float = 0) -> bool:
+        """Whether to go on, after a pause. Asking shows that the job is alive."""
+        self.seen_at = time.monotonic()
+        return not (self._stopping.wait(pause) if pause else self._stopping.is_set())
+
+    def run(self) -> None:
+        pause = 0.0
+        while self.going(pause):
+            try:
+                self._job(self)
+                pause = 0
+            except Interrupted as error:
+                pause = _SHORTEST_PAUSE if self.working else 2 * pause + _SHORTEST_PAUSE
+                pause = min(pause, _LONGEST_PAUSE)
+                if self.going():
+                    log.warning("%s starts again: %s", self.name, error)
+            except Exception as error:
+                self.error = error
+                self._stopping.set()
+            self.working = False

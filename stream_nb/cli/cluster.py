@@ -1,0 +1,49 @@
+"""What the commands do when they are given `--kafka`."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+
+from stream_nb.cli.applying import rare_collections
+from stream_nb.cli.stopping import stopping
+from stream_nb.events import Event
+from stream_nb.ports import Batch
+from stream_nb.runner import Runner
+from stream_nb.settings import Settings
+from stream_nb_connectors.files.writing import JsonLines
+from stream_nb_connectors.kafka.requests import backfill, change_queue, read_router
+from stream_nb_connectors.kafka.worker import Worker
+
+__all__ = ["change_queue", "read_router", "run", "train"]
+
+_log = logging.getLogger(__name__)
+
+
+def run(settings: Settings) -> None:
+    """Be a worker until Ctrl-C or SIGTERM, which is a worker's ordinary end."""
+    with stopping() as stop, rare_collections(), ExitStack() as stack:
+        worker = Worker(settings, stack.enter_context(Runner(settings, cache=True)))
+        if settings.http:
+            from stream_nb.web.activity import Activity
+            from stream_nb.web.server import serving
+
+            activity = Activity()
+            worker.observers.append(activity.observe)
+            stack.enter_context(serving(worker, activity, settings))
+        worker.run(lambda: stop.signal is not None)
+    _log.info("Stopped.")
+
+
+def train(settings: Settings, batches: Iterable[Batch]) -> None:
+    write = JsonLines(sys.stdout.buffer)
+
+    def events(batches: Iterable[Batch]) -> Iterator[Event]:
+        for batch in batches:
+            write([record for record in batch.records if not isinstance(record, Event)])
+            yield from (record for record in batch.records if isinstance(record, Event))
+
+    with stopping() as stop:
+        count = backfill(settings, events(stop.between(batches)))
+    _log.info(f"Wrote {count:,} records to the topic {settings.labels_topic}, for the learner.")
+    stop.exit_if_asked("The same command is safe to repeat: nothing is learned twice.")
