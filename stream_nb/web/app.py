@@ -1,13 +1,17 @@
 """The application: the API's routes, health, metrics, and the pages."""
 
+import logging
 from importlib.metadata import version
 from pathlib import Path
 from typing import Final
 
 from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.requests import ClientDisconnect
+from typing_extensions import TypedDict
 
 from stream_nb.errors import StreamNBError
 from stream_nb.ports import Desk
@@ -18,11 +22,26 @@ from stream_nb.web.metrics import registry_for
 from stream_nb.web.records import add_record_routes
 from stream_nb.web.views import add_view_routes
 
+_log = logging.getLogger(__name__)
 _STATIC: Final = Path(__file__).parent / "static"
 
 
-def _unavailable(request: Request, error: Exception) -> Response:
+class Problem(TypedDict):
+    detail: str
+
+
+async def _unavailable(request: Request, error: StreamNBError) -> Response:
+    _log.warning("%s %s failed: %s", request.method, request.url.path, error)
     return JSONResponse({"detail": str(error)}, 503)
+
+
+async def _bad_parameter(request: Request, error: RequestValidationError) -> Response:
+    faults = (f"`{fault['loc'][-1]}`: {fault['msg']}" for fault in error.errors())
+    return JSONResponse({"detail": "; ".join(faults)}, 422)
+
+
+async def _abandoned(request: Request, error: ClientDisconnect) -> Response:
+    return Response(status_code=400)
 
 
 def create_app(desk: Desk, activity: Activity, settings: Settings) -> FastAPI:
@@ -30,15 +49,20 @@ def create_app(desk: Desk, activity: Activity, settings: Settings) -> FastAPI:
     app = FastAPI(
         title="stream-nb",
         summary="Route support tickets live.",
+        description="If the server has a token, send it as `Authorization: Bearer TOKEN`.",
         version=version("stream-nb"),
         # The stock pages load their scripts from another site.
         docs_url=None,
         redoc_url=None,
-        max_body_size=settings.http_max_body,
-        exception_handlers={StreamNBError: _unavailable},
+        responses={"4XX": {"description": "Refused", "model": Problem}},
+        exception_handlers={
+            StreamNBError: _unavailable,
+            RequestValidationError: _bad_parameter,
+            ClientDisconnect: _abandoned,
+        },
     )
     # Routes are tried in order, so prediction comes first.
-    add_record_routes(app, desk)
+    add_record_routes(app, desk, settings)
     add_view_routes(app, desk, activity)
     registry = registry_for(desk, activity)
 

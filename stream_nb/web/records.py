@@ -1,7 +1,8 @@
 """Routes that take records: predictions, and the events that change the model.
 
-Bodies are read with msgspec and not by the framework. A bad record in a batch must be rejected
-alone, and no error may repeat a ticket's text.
+Records are in the contract's form, whatever mapping files and topics use. They are checked by the
+stream's decoder and not by the framework: a bad record in a batch must be rejected alone, and no
+error may repeat a ticket's text.
 """
 
 from typing import Any, Final, NamedTuple, NotRequired
@@ -11,16 +12,22 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
+from stream_nb.content import unpack
+from stream_nb.decoding import Decoder
+from stream_nb.decoding.json_values import parse_json
 from stream_nb.errors import BadRecord
-from stream_nb.events import Record
+from stream_nb.events import Event, Mode, Record
 from stream_nb.ports import Desk
 from stream_nb.results import Prediction, Rejected, Result, rejected
+from stream_nb.router import Router
+from stream_nb.settings import Settings
 
 MAX_RECORDS: Final = 10_000
 _JSON: Final = "application/json"
 _JSON_LINES: Final = "application/x-ndjson"
-_OBJECTS = msgspec.json.Decoder(dict[str, Any] | list[dict[str, Any]])
-_LINES = msgspec.json.Decoder(dict[str, Any])
+_ORIGIN: Final = "request record"
+_CONTENT: Final = ("subject", "text", "fields")
+_EXAMPLE: Final = {"subject": "Late parcel", "text": "Where is it?", "fields": {"channel": "web"}}
 
 
 class Answer(Prediction):
@@ -37,21 +44,54 @@ class _Body(NamedTuple):
     is_batch: bool
 
 
-async def _read(request: Request) -> _Body:
+def _parse(body: bytes, media_type: str) -> _Body:
+    if media_type == _JSON_LINES:
+        body = b"[%s]" % b",".join(line for line in body.splitlines() if line.strip())
+    try:
+        found = parse_json(body)
+    except BadRecord as error:
+        raise HTTPException(400, str(error)) from None
+    records = found if isinstance(found, list) else [found]
+    if len(records) > MAX_RECORDS:
+        raise HTTPException(413, f"got {len(records)} records, expected at most {MAX_RECORDS}")
+    if not all(isinstance(record, dict) for record in records):
+        raise HTTPException(400, "expected a JSON object, or an array of objects")
+    return _Body(records, is_batch=records is found)
+
+
+async def _read(request: Request, limit: int) -> _Body:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     # A form on another site cannot send these types.
     if media_type not in (_JSON, _JSON_LINES):
         raise HTTPException(415, f"expected the content type {_JSON} or {_JSON_LINES}")
-    body = await request.body()
-    try:
-        found = _OBJECTS.decode(body) if media_type == _JSON else _LINES.decode_lines(body)
-    except (ValueError, RecursionError) as error:
-        raise HTTPException(400, f"expected a JSON object, or several: {error}") from None
-    if isinstance(found, dict):
-        return _Body([found], is_batch=False)
-    if len(found) > MAX_RECORDS:
-        raise HTTPException(413, f"got {len(found)} records, expected at most {MAX_RECORDS}")
-    return _Body(found, is_batch=True)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise HTTPException(
+                413, f"the body is over {limit} bytes; split it or raise --http-max-body"
+            )
+    return _parse(bytes(body), media_type)
+
+
+def _decode_ticket(decoder: Decoder, record: dict[str, Any], number: int) -> Event | Rejected:
+    """Take the ticket alone. One with no id is known by its place in the request."""
+    ticket = {key: record[key] for key in ("id", *_CONTENT) if record.get(key) is not None}
+    if ticket.keys() <= {"id"}:
+        return rejected("expected `subject`, `text` or `fields`; found none", f"{_ORIGIN} {number}")
+    (decoded,) = decoder.decode_mapping({"id": number} | ticket, Mode.PREDICT, _ORIGIN, number)
+    return decoded
+
+
+def _answer(router: Router, tickets: list[Event | Rejected], explain: bool) -> list[Any]:
+    with router.lock:  # The reasons must be those of the model that predicted.
+        answers: list[Any] = router.process(tickets)
+        if explain:
+            found = [unpack(t.content) for t in tickets if isinstance(t, Event) and t.content]
+            predictions = [answer for answer in answers if answer["type"] == "prediction"]
+            for prediction, reasons in zip(predictions, router.explain_many(found), strict=True):
+                prediction.update(reasons)
+    return answers
 
 
 def _documented(**examples: Any) -> dict[str, Any]:
@@ -64,47 +104,61 @@ def _documented(**examples: Any) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {_JSON: content}}}
 
 
-def _json(content: object) -> Response:
-    return Response(msgspec.json.encode(content), media_type=_JSON)
+def _json(content: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type=_JSON)
 
 
-def add_record_routes(app: FastAPI, desk: Desk) -> None:
-    ticket = {"subject": "Late parcel", "text": "Where is my order?", "fields": {"channel": "web"}}
-
-    def answer(record: dict[str, Any], number: int, explain: bool) -> Answer | Rejected:
-        router = desk.router
-        try:
-            with router.lock:
-                found: Any = router.predict_one(record)
-                return {**found, **router.explain(record)} if explain else found
-        except BadRecord as error:
-            return rejected(error, f"request record {number}")
+def add_record_routes(app: FastAPI, desk: Desk, settings: Settings) -> None:
+    decoder = Decoder(Settings(max_record_bytes=settings.max_record_bytes))
 
     @app.post(
         "/predict",
         tags=["Route"],
         response_model=Answer | list[Answer | Rejected],
-        openapi_extra=_documented(one=ticket, batch=[ticket, {"text": "I cannot log in"}]),
+        openapi_extra=_documented(one=_EXAMPLE, batch=[_EXAMPLE, {"text": "I cannot log in"}]),
     )
     async def predict(request: Request, explain: bool = False) -> Response:
         """Predict one ticket, or each of a list. Nothing is stored, and `id` is optional."""
-        records, is_batch = await _read(request)
-        answers = await run_in_threadpool(
-            lambda: [answer(record, n, explain) for n, record in enumerate(records, 1)]
-        )
+        records, is_batch = await _read(request, settings.http_max_body)
+        if not desk.health().ready:
+            raise HTTPException(503, "the model is still loading; try again shortly")
+        router = desk.router
+
+        def work() -> list[Any]:
+            tickets = [_decode_ticket(decoder, record, n) for n, record in enumerate(records, 1)]
+            return _answer(router, tickets, explain)
+
+        # Handing one ticket to a thread costs more than predicting it, but the event loop must
+        # never wait for a learner.
+        if not is_batch and router.lock.acquire(blocking=False):
+            try:
+                answers = work()
+            finally:
+                router.lock.release()
+        else:
+            answers = await run_in_threadpool(work)
+        if not is_batch and answers[0]["type"] == "rejected":
+            raise HTTPException(422, answers[0]["reason"])
         return _json(answers if is_batch else answers[0])
 
     @app.post(
         "/events",
         tags=["Route"],
         response_model=Receipt,
+        responses={422: {"description": "Every record was malformed", "model": Receipt}},
         openapi_extra=_documented(
-            ticket={"id": "T1", **ticket},
+            ticket={"id": "T1", **_EXAMPLE},
             label={"id": "T1", "label": "shipping"},
             delete={"id": "T1", "deleted": True},
         ),
     )
     async def events(request: Request) -> Response:
         """Take tickets, labels and deletes. The answer comes once they are durable."""
-        records, _ = await _read(request)
-        return _json({"results": await run_in_threadpool(desk.submit, records)})
+        records, _ = await _read(request, settings.http_max_body)
+        results = await run_in_threadpool(desk.submit, records)
+        # A rejection among the results may be an earlier label's, so it proves nothing alone.
+        is_refused = any(result["type"] == "rejected" for result in results) and not any(
+            isinstance(decoder.from_mapping(record, Mode.ROUTE, _ORIGIN, 0), Event)
+            for record in records
+        )
+        return _json({"results": results}, 422 if is_refused else 200)

@@ -12,6 +12,7 @@ import uvicorn
 
 from stream_nb.errors import SettingsError
 from stream_nb.ports import Desk
+from stream_nb.runner import Runner
 from stream_nb.settings import Settings
 from stream_nb.settings.http import split_address
 from stream_nb.web.activity import Activity
@@ -92,3 +93,13 @@ def serving(desk: Desk, activity: Activity, settings: Settings) -> Iterator[str]
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def serving_runner(runner: Runner, settings: Settings) -> Iterator[str]:
+    """Serve a standalone runner, and watch what it emits from now on."""
+    runner.router.warm_up()  # A runner is ready as soon as it answers.
+    activity = Activity()
+    runner.observers.append(activity.observe)
+    with serving(runner, activity, settings) as url:
+        yield url
