@@ -82,6 +82,9 @@ def main(
         sets = [load(file, load_settings({}, config)) for file in files] or synthetic_sets(scale)
     except StreamNBError as error:
         raise click.ClickException(str(error)) from None
+    # With these, each command would compile its imports and write its output line by line.
+    for variable in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"):
+        os.environ.pop(variable, None)
     chosen = {*(sections or SECTIONS.keys() - {"soak"}), *(["soak"] if soak else [])}
     click.echo(_set_up(sets, scale).markdown())
     with tempfile.TemporaryDirectory() as folder:

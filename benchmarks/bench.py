@@ -25,7 +25,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
     def markdown(self) -> str:
-        lines = [self.columns, ["---"] * len(self.columns), *self.rows]
+        lines = [self.columns, ["---"] * len(self.columns), *self.rows] if self.rows else []
         table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
         return f"## {self.title}\n\n{self.note}\n\n{table}\n"
 
@@ -37,7 +37,6 @@ class Ratio(NamedTuple):
     peer: str
     ticket_set: str
     value: float
-    target: float
 
 
 def judged(text: str, is_met: bool) -> str:

@@ -30,12 +30,12 @@ def draw(ratios: Sequence[Ratio], path: Path) -> None:
             values = [f"{r.value:,.{1 if r.value < 10 else 0}f}×" for r in own]
             axes.bar_label(bars, values, padding=3, fontsize=8)
         peers = [dict.fromkeys(r.peer for r in ratios if r.job == job) for job in jobs]
-        labels = [f"{job}\nagainst {' or '.join(p)}" for job, p in zip(jobs, peers, strict=True)]
+        labels = [f"{job}\nagainst: {' or '.join(p)}" for job, p in zip(jobs, peers, strict=True)]
         axes.set_yticks(range(len(jobs)), [label.replace("`", "") for label in labels])
         axes.invert_yaxis()
         axes.axvline(1, color="#17212b", linewidth=1)
         values_at = [ratio.value for ratio in ratios]
-        axes.set_xlim(min(0.9, *(value / 2 for value in values_at)), 2.5 * max(1, *values_at))
+        axes.set_xlim(min(values_at) / 2 if min(values_at) < 1 else 0.95, 2.5 * max(1, *values_at))
         axes.xaxis.set_major_formatter("{x:,g}×")
         axes.tick_params(which="both", length=0)
         axes.tick_params(which="minor", labelbottom=False)

@@ -47,7 +47,7 @@ def rows_of(
     """A row for each peer, the fastest first. Its ratio is also kept for the chart."""
     peers = sorted(peers, key=lambda laps: median(laps.seconds))
     ratios = [median(peer.seconds) / median(ours.seconds) for peer in peers]
-    bench.ratios.append(Ratio(job, peers[0].name, tickets.name, ratios[0], target))
+    bench.ratios.append(Ratio(job, peers[0].name, tickets.name, ratios[0]))
     spelled = [f"{ratio:,.{2 if ratio < 10 else 0}f}" for ratio in ratios]
     rows = [
         ["", "", "", "", peer.name, *peer.cells(), ratio, ""]
