@@ -1,6 +1,7 @@
 """Find which columns of a file hold the id, subject, text, label and times."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Final
 
@@ -61,13 +62,15 @@ def choose_columns(
     wanted, chosen = wanted_names(settings), {}
     named = named_columns(settings)
     taken = set(map(plain_name, [*named.values(), *named_fields(settings).values()]))
+    called = defaultdict(list)
+    for column in dict.fromkeys(columns):
+        called[plain_name(column)].append(column)
     for key in keys:
         given = named.get(key)
-        # A column that the user has given one meaning is no candidate for another.
-        free = [column for column in columns if given or plain_name(column) not in taken]
         for group in wanted[key]:
-            found = [c for name in group for c in free if plain_name(c) == name]
-            found = [given] if given in found else list(dict.fromkeys(found))
+            # A column that the user has given one meaning is no candidate for another.
+            found = [c for name in group if given or name not in taken for c in called[name]]
+            found = [given] if given in found else found
             if len(found) > 1 and key in _DECISIVE:
                 raise InputError(
                     f"{source}: the {key} could be {' or '.join(map(repr, found))}; "

@@ -29,16 +29,19 @@ def compile_expression(source: str) -> Path:
     # Most paths are plain keys, which the interpreter would take ten times as long to follow.
     if _DOTTED.fullmatch(source):
         return _follow(source.split(".")) if "." in source else methodcaller("get", source)
-    import jmespath
+    import jmespath.visitor
 
     try:
-        expression = jmespath.compile(source)
+        tree = jmespath.compile(source).parsed
     except ValueError:
         raise SettingsError(f"bad setting: `{source}` is not a JMESPath expression") from None
 
+    # `jmespath.search` would set up a new interpreter for every record, which triples the time.
+    visit = jmespath.visitor.TreeInterpreter().visit
+
     def search(record: Mapping[str, Any]) -> Any:
         try:
-            return expression.search(record)
+            return visit(tree, record)
         except (TypeError, ValueError, OverflowError, RecursionError):
             # The library's message would repeat the value.
             raise BadRecord(f"`{source}` cannot be applied to this record's values") from None

@@ -85,6 +85,11 @@ def test_dates_that_could_be_either_way_round_are_not_guessed(read):
     assert read(data, time_column="")[0].created_at is None
 
 
+def test_too_many_columns_are_refused(read):
+    with pytest.raises(InputError, match="over 16,384 columns"):
+        read(b"Text,Queue" + b",x" * 20_000 + b"\na,b\n")
+
+
 def test_a_misspelt_column_is_reported(read):
     with pytest.raises(InputError, match=r"--field-column names 'Chanel'.*'Created'"):
         read(PLAIN.encode(), field_column=["Chanel"])

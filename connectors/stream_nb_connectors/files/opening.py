@@ -21,6 +21,7 @@ from stream_nb_connectors.files.delimited import find_header, read_delimited
 from stream_nb_connectors.files.json_records import read_json
 
 STDIN: Final = "-"
+MAX_COLUMNS: Final = 16_384
 
 _HEAD_BYTES: Final = 2**16
 _GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
@@ -66,6 +67,8 @@ def open_file(path: str, settings: FileSettings) -> Iterator[OpenFile]:
                 file = stack.enter_context(open(path, "rb", _HEAD_BYTES))
             is_live = path == STDIN or not file.seekable()
             contents = _contents(name, file, is_live, settings, stack)
+            if len(contents.columns or ()) > MAX_COLUMNS:
+                raise InputError(f"{name} has over {MAX_COLUMNS:,} columns; export fewer")
             yield OpenFile(name, contents, is_live, int if is_live else file.tell)
     except UnicodeError as error:
         expected = getattr(error, "encoding", "Unicode").upper()

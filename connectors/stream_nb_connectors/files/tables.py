@@ -1,6 +1,6 @@
 """Rows of cells to records, under a header that need not be the first row."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final
 
@@ -36,11 +36,10 @@ def _records(
         (at + 1 for at, name in enumerate(columns) if plain_name(name) in names), default=0
     )
     # Jira gives a list one column for each item, all of the same name.
-    repeated = {
-        name: [at for at, column in enumerate(columns) if column == name]
-        for name, count in Counter(columns).most_common(ROWS_ABOVE_HEADER)
-        if count > 1 and name
-    }
+    places_of = defaultdict(list)
+    for at, name in enumerate(columns):
+        places_of[name].append(at)
+    repeated = {name: places for name, places in places_of.items() if name and len(places) > 1}
     for number, cells, size in rows:
         if isinstance(cells, BadRecord):
             yield number, cells, size

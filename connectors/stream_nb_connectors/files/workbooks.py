@@ -13,8 +13,8 @@ from stream_nb.errors import InputError
 from stream_nb_connectors.files.chunks import CHUNK_BYTES, Contents
 from stream_nb_connectors.files.tables import ROWS_ABOVE_HEADER, Row, header_rank, table
 
-MAX_UNPACKED_BYTES: Final = 2**30
-MAX_CELLS: Final = 30_000_000
+MAX_UNPACKED_BYTES: Final = 2**29
+MAX_CELLS: Final = 20_000_000
 
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>/]*+>')
 
@@ -40,7 +40,7 @@ def read_workbook(
 def _check_size(source: str, file: BinaryIO) -> None:
     with zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(f"{source} unpacks to over 1 GiB; save it as CSV")
+            raise InputError(f"{source} unpacks to over 512 MiB; save it as CSV")
         for name in archive.namelist():
             if "worksheets/" in name and _spanned_cells(archive, name) > MAX_CELLS:
                 raise InputError(

@@ -34,7 +34,10 @@ class JsonLines:
         except UnicodeError:
             lines = "".join(json.dumps(result) + "\n" for result in results).encode()
         try:
-            self._stream.write(lines)
+            # With PYTHONUNBUFFERED, a signal can cut a write short.
+            unwritten = memoryview(lines)
+            while unwritten:
+                unwritten = unwritten[self._stream.write(unwritten) :]
             self._stream.flush()
         except BrokenPipeError:
             raise
