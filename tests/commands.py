@@ -7,6 +7,8 @@ import sys
 from click.testing import CliRunner
 
 from stream_nb.cli import main
+from stream_nb.runner import read_state
+from stream_nb.settings import Settings
 
 
 def lines(*records):
@@ -38,5 +40,9 @@ class Command:
         return subprocess.Popen(command, text=True, **pipes)
 
     @property
+    def examples(self):
+        return list(read_state(Settings(state=self.state), ledger=True).examples())
+
+    @property
     def labels(self):
-        return {example["id"]: example["label"] for example in self("export")}
+        return {example["id"]: example["label"] for example in self.examples}

@@ -76,7 +76,7 @@ def test_nothing_is_learned_from_the_routers_assignment_coming_back(cli):
 def test_a_tag_gained_after_triage_is_not_a_feature(cli):
     cli.run(CARD, CARD | {"fields": {"tags": ["billing"]}}, label("billing"))
     cli.run(zendesk_api("closed", "billing"), flags=["--format", "zendesk"])
-    assert [example.get("fields") or None for example in cli("export")] == [None, None]
+    assert [example.get("fields") or None for example in cli.examples] == [None, None]
 
 
 def test_a_retired_queue_is_never_predicted_again(cli):
@@ -152,7 +152,7 @@ def test_a_lone_surrogate_is_routed_stored_and_written(cli):
         "label": "\ud83d",
     }
     assert cli.run(ticket)[0]["type"] == "prediction"
-    assert cli("export")[0]["text"] == "card ?"
+    assert cli.examples[0]["text"] == "card ?"
     cli("predict", cli.file("a.jsonl", ticket), "--output", out := cli.folder / "out.csv")
     assert "card ?" in out.read_text(encoding="utf-8")
 
@@ -167,7 +167,7 @@ def test_five_labels_and_three_restarts_are_five_examples(cli):
     tickets = cli.file("a.jsonl", *history(3, 2))
     for _ in range(4):
         cli("run", tickets)
-    assert len(cli("export")) == 5
+    assert len(cli.examples) == 5
 
 
 DIE_BEFORE_COMMIT = """
@@ -203,7 +203,7 @@ def test_state_from_a_newer_version_is_refused_and_untouched(cli):
         db.execute("PRAGMA user_version = 9999")
     before = {path: path.read_bytes() for path in cli.state.iterdir()}
     cli("run", "-", stdin=json.dumps(CARD), exit_code=1)
-    assert "newer version" in cli.messages
+    assert "upgrade stream-nb" in cli.messages
     assert {path: path.read_bytes() for path in cli.state.iterdir()} == before
 
 
@@ -211,7 +211,7 @@ def test_markup_and_a_quoted_reply_do_not_become_words(cli):
     html = "<div>Card&nbsp;isn&#39;t <b>here</b></div>"
     quote = "<div>On Monday, Support wrote:</div><blockquote>Your invoice</blockquote>"
     cli.run({"id": 1, "text": html + quote, "label": "cards"})
-    assert cli("export")[0]["text"] == "Card isn't here"
+    assert cli.examples[0]["text"] == "Card isn't here"
 
 
 def test_codes_stay_whole_and_every_script_gives_useful_tokens():

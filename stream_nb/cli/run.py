@@ -34,10 +34,7 @@ def command(files: tuple[str, ...], settings: Settings) -> None:
 
     with Runner(settings) as runner, ExitStack() as stack:
         if settings.http:
-            from stream_nb.web.activity import Activity
-            from stream_nb.web.server import serving
+            from stream_nb.web.server import serving_runner
 
-            activity = Activity()
-            runner.observers.append(activity.observe)
-            stack.enter_context(serving(runner, activity, settings))
+            stack.enter_context(serving_runner(runner, settings))
         apply_files(runner, files, settings, Mode.ROUTE)

@@ -34,13 +34,16 @@ def simplify(value: Any) -> Any:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def read_cells(cells: dict[str, Any]) -> dict[str, Any]:
+def read_cells(cells: dict[str, Any], with_labels: bool) -> dict[str, Any]:
     """Undo what a sheet does to the values of a record."""
     values = {}
     for key, cell in cells.items():
         # In a sheet, a column named `fields` is a column like any other.
         if not isinstance(cell, str) or (cell and not cell.isspace() and key != "fields"):
             values[key] = _READERS[key](cell) if key in _READERS else cell
+    # A row with empty text is a ticket that says nothing, unless it is there to carry a label.
+    if ("text" in cells or "subject" in cells) and not (with_labels and "label" in values):
+        values.setdefault("text", "")
     return values
 
 

@@ -84,7 +84,7 @@ class Mapper:
         if kind is _Kind.OTHER and not is_closed:
             return None
 
-        record = self._record(shape, row, opened.time)
+        record = self._record(shape, row, opened.time, mode)
         has_content = (record.subject, record.text, record.fields) != (None, None, None)
         may_lack_queue = not is_plain or (record.label and self._settings.label_prefix)
         record.label = None if mode is Mode.PREDICT and has_content else self._pick(record.label)
@@ -142,14 +142,14 @@ class Mapper:
             return _Kind.UPDATE
         return _Kind.OTHER if "creation" in shape.conditions else _Kind.UNMARKED
 
-    def _record(self, shape: Shape, row: Mapping[str, Any], sent_at: Any) -> Record:
+    def _record(self, shape: Shape, row: Mapping[str, Any], sent_at: Any, mode: Mode) -> Record:
         values = {
             key: value if key == "fields" else simplify(value)
             for key, path in shape.values.items()
             if (value := path(row)) is not None
         }
         if self._context.is_table:
-            values = read_cells(values)
+            values = read_cells(values, with_labels=mode is not Mode.PREDICT)
         if shape.fields and isinstance(fields := values.get("fields", {}), dict):
             named = {name: simplify(path(row)) for name, path in shape.fields.items()}
             present = {name: value for name, value in named.items() if value not in (None, "", [])}

@@ -35,7 +35,7 @@ def test_nothing_is_learned_or_deleted(cli):
 
 
 def test_a_sheet_keeps_each_row_beside_its_prediction_or_rejection(cli):
-    rows = ["Id,Text,decision", "1,card café,mine", "2,too,many,cells", "3,zzz,"]
+    rows = ["Id,Text,decision", "1,card café,mine", "2,too,many,cells", "3,,"]
     cli(
         "predict", cli.file("in.csv", *rows), "--explain", "--output", out := cli.folder / "out.csv"
     )

@@ -1,6 +1,8 @@
 import json
 import signal
+import socket
 
+import httpx
 import pytest
 
 from stream_nb.runner import Runner
@@ -102,3 +104,16 @@ def test_a_lone_line_is_answered_at_once_and_a_signal_stops_cleanly(cli, number)
     assert "Stopped." in messages
     assert "Traceback" not in messages
     assert cli.labels == {"T1": "cards", "T2": "billing"}
+
+
+def test_http_serves_the_model_that_stdin_is_teaching(cli):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    with cli.start("run", "-", "--http", address) as process:
+        process.stdin.write(lines(CARD))
+        process.stdin.flush()
+        process.stdout.readline()
+        answer = httpx.post(f"http://{address}/predict", json={"text": "card"}, trust_env=False)
+        process.stdin.close()
+        assert process.wait(60) == 0
+    assert answer.json()["label"] == "cards"

@@ -85,6 +85,17 @@ def test_dates_that_could_be_either_way_round_are_not_guessed(read):
     assert read(data, time_column="")[0].created_at is None
 
 
+def test_a_row_with_empty_text_is_a_ticket_unless_it_carries_a_label(read):
+    data = b"id,text,label\n1,,\n2,,cards\n"
+    assert [event.content is not None for event in read(data)] == [True, False]
+    assert [event.content is not None for event in read(data, mode=Mode.PREDICT)] == [True, True]
+
+
+def test_made_ids_are_the_same_in_a_sheet_and_in_a_workbook(read):
+    [saved] = read(workbook(Tickets=[["Text", "Group"], ["Card", 360001]]), "book.xlsx")
+    assert read(b"Text,Group\nCard, 360001 \n")[0].id == saved.id
+
+
 def test_too_many_columns_are_refused(read):
     with pytest.raises(InputError, match="over 16,384 columns"):
         read(b"Text,Queue" + b",x" * 20_000 + b"\na,b\n")

@@ -15,7 +15,7 @@ from stream_nb.decoding.paths import compile_path
 from stream_nb.decoding.shapes import COLUMN_SETTINGS, load_preset, named_columns, shapes_of
 from stream_nb.decoding.times import is_ambiguous, shown_order
 from stream_nb.errors import BadRecord, InputError
-from stream_nb.events import Mode, Record, content_of
+from stream_nb.events import Mode, Record, content_of, queue_name
 from stream_nb.settings import Settings
 from stream_nb_connectors.files.opening import OpenFile
 
@@ -41,8 +41,9 @@ class _RowNames:
     def __call__(self, record: Record) -> str:
         if (content := content_of(record)) is None:
             raise BadRecord("the record has no subject, text or fields, and no id")
+        labels = record.label if isinstance(record.label, list) else [record.label]
         self._rows += 1
-        self._digest.update(b"%d %b %a" % (len(content), content, record.label))
+        self._digest.update(b"%d %b %a" % (len(content), content, sorted(map(queue_name, labels))))
         return f"row{self._rows}-{self._digest.hexdigest()[:16]}"
 
 
