@@ -47,7 +47,8 @@ def brokers(tmp_path_factory, certificates):
         pytest.skip(error.message)
     module = "org.apache.kafka.common.security"
     scram = f"{module}.scram.ScramLoginModule required;"
-    plain = f'{module}.plain.PlainLoginModule required user_worker="{PASSWORD}" user_limited="{PASSWORD}";'
+    users = f'user_worker="{PASSWORD}" user_limited="{PASSWORD}"'
+    plain = f"{module}.plain.PlainLoginModule required {users};"
     with Brokers(
         tmp_path_factory.mktemp("broker"),
         listeners={"TLS": "SSL", "MUTUAL": "SSL", "LOGIN": "SASL_SSL", "OPEN": "SASL_PLAINTEXT"},

@@ -28,8 +28,8 @@ from confluent_kafka.admin import (
     ConfigResource,
     OffsetSpec,
 )
-from stream_nb.runner import Runner
 
+from stream_nb.runner import Runner
 from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.clients import connect
 from stream_nb_connectors.kafka.requests import reach, read_router

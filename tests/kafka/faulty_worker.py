@@ -11,9 +11,8 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from stream_nb.runner import Runner
-
 from stream_nb.cli import main
+from stream_nb.runner import Runner
 from stream_nb_connectors.kafka.clients import Interrupted
 from stream_nb_connectors.kafka.confluent_client import ConfluentConsumer, ConfluentProducer
 from stream_nb_connectors.kafka.python_client import PythonConsumer, PythonProducer

@@ -18,8 +18,9 @@ import click
 import psutil
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewPartitions, NewTopic
-from stream_nb.runner import read_state
 
+from stream_nb.router import Router
+from stream_nb.runner import read_state
 from tests.kafka.broker import Brokers
 from tests.kafka.deployment import BOOKMARK, CLIENTS, Deployment, eventually
 from tests.kafka.faulty_worker import STEPS
@@ -61,6 +62,7 @@ class Harness:
 
     def run(self, plan, tickets, say=lambda line: None):
         """Return the counts of what went wrong, and of what was checked."""
+        Router().warm_up()  # Or each worker would compile the kernels.
         self.deployment.create_topics()
         self.size = -(-tickets // (len(plan) + 1))
         for name in "abc":

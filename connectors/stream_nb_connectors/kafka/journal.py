@@ -11,10 +11,10 @@ from collections.abc import Mapping, Sequence
 from typing import Final
 
 import msgspec
-from stream_nb.ledger.changes import Changes
-from stream_nb.ledger.entry import Entry, decode_entry, encode_entry
 
 from stream_nb.errors import ServiceError, StateError
+from stream_nb.ledger.changes import Changes
+from stream_nb.ledger.entry import Entry, decode_entry, encode_entry
 from stream_nb_connectors.kafka.clients import Message, Outgoing, Partition
 from stream_nb_connectors.kafka.positions import Bookmark, origin
 from stream_nb_connectors.kafka.session import Session
@@ -54,22 +54,18 @@ def _records(
 def read(
     session: Session, polled: Mapping[Partition, Sequence[Message]]
 ) -> tuple[Changes, Bookmark | None]:
-    topics, changes, bookmark = (
-        session.topics,
-        Changes(examples={}, waiting={}, model={}, learner={}),
-        None,
-    )
+    topics, bookmark = session.topics, None
+    entries: dict[str, dict[str, Entry | None]] = {topics.examples: {}, topics.state: {}}
+    named: dict[str, dict[str, bytes | None]] = {topics.examples: {}, topics.state: {}}
     for partition, messages in polled.items():
-        is_examples = partition[0] == topics.examples
-        entries = changes.examples if is_examples else changes.waiting
-        named = changes.model if is_examples else changes.learner
+        topic = partition[0]
         for key, message in {message.key or b"": message for message in messages}.items():
             value = message.value
             try:
                 if not key.startswith(_RESERVED):
-                    entries[key.decode()] = None if value is None else decode_entry(value)
+                    entries[topic][key.decode()] = None if value is None else decode_entry(value)
                 elif key.startswith(_NAMED):
-                    named[key.removeprefix(_NAMED).decode()] = value
+                    named[topic][key.removeprefix(_NAMED).decode()] = value
                 elif key == _BOOKMARK and value:
                     bookmark = msgspec.json.decode(value, type=Bookmark)
                 elif key == _BELONGS_TO and value != session.layout[topics.examples].id.encode():
@@ -79,6 +75,12 @@ def read(
                     f"{origin(partition)} {message.offset} is not a record that this version "
                     "wrote; upgrade stream-nb, and let nothing else write to that topic"
                 ) from None
+    changes = Changes(
+        examples=entries[topics.examples],
+        waiting=entries[topics.state],
+        model=named[topics.examples],
+        learner=named[topics.state],
+    )
     return changes, bookmark
 
 
@@ -86,5 +88,5 @@ def ledger_lost(topics: Topics) -> ServiceError:
     return ServiceError(
         f"the topic {topics.examples} was recreated, so the model is no longer in Kafka. Save a "
         "worker's copy with `stream-nb export --state FOLDER`, delete the topic "
-        f"{topics.state} too, start the workers, and restore the copy with `stream-nb train --kafka`"
+        f"{topics.state} too, start the workers, and restore the copy with `train --kafka`"
     )

@@ -11,10 +11,10 @@ from collections.abc import Callable
 from typing import Final
 
 import msgspec
-from stream_nb.ledger.changes import Changes
-from stream_nb.runner import CACHE_POSITION, Runner
 
 from stream_nb.errors import StateError
+from stream_nb.ledger.changes import Changes
+from stream_nb.runner import CACHE_POSITION, Runner
 from stream_nb_connectors.kafka import journal
 from stream_nb_connectors.kafka.clients import Consumer, Interrupted, Offsets
 from stream_nb_connectors.kafka.positions import Bookmark, distance, has_reached, resume
@@ -49,8 +49,8 @@ class Replica:
             if status["examples"] or status["waiting_tickets"] or status["waiting_labels"]:
                 folder = runner.router.settings.state
                 raise StateError(
-                    f"{folder} holds a model that was not learned on Kafka. Give the worker another "
-                    f"--state; `stream-nb export --state {folder}` and `train --kafka` move the model"
+                    f"{folder} holds a model that was not learned on Kafka. Give the worker "
+                    "another --state; `export` and then `train --kafka` move the model"
                 )
 
     @property

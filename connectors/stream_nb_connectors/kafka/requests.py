@@ -11,11 +11,11 @@ from itertools import islice
 from typing import Any, Final
 
 import msgspec
-from stream_nb.router import Router
 
 from stream_nb.errors import ServiceError, SettingsError
 from stream_nb.events import Event, Mode, QueueChange
 from stream_nb.results import Result, rejected
+from stream_nb.router import Router
 from stream_nb.settings import Settings
 from stream_nb_connectors.kafka import commands, journal
 from stream_nb_connectors.kafka.clients import (
@@ -38,7 +38,7 @@ _ANSWER_WITHIN: Final = 30.0
 
 
 def reach(settings: Settings, client: Client, create: Collection[str] = ()) -> Layout:
-    """The first contact, at which a failure is final. Creates those of these topics that are missing."""
+    """The first contact, at which a failure is final. It creates these topics if need be."""
     try:
         with closing(client.admin()) as admin:
             if not create:

@@ -37,7 +37,7 @@ class Routing:
         self._committed: Offsets = {}
 
     def run(self, worker_id: str, skippable: int) -> None:
-        """Route while the model is fit. Only the first `skippable` partitions may lose a backlog."""
+        """Route while the model is fit. The first `skippable` partitions may skip a backlog."""
         session, topics = self._session, self._session.topics
         # First, since this aborts the transaction that a killed run of this worker left open.
         timeout = self._settings.session_timeout.total_seconds()

@@ -11,12 +11,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
 
-from stream_nb.router import Router
-from stream_nb.runner import Runner
-
 from stream_nb.errors import ServiceError, StateError
 from stream_nb.ports import Health, Observer
 from stream_nb.results import Alert, Result, TicketView
+from stream_nb.router import Router
+from stream_nb.runner import Runner
 from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.clients import TIMEOUT, connect
 from stream_nb_connectors.kafka.election import Election
