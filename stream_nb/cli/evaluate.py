@@ -1,5 +1,6 @@
 """`stream-nb evaluate`: replay a labelled export beside baselines."""
 
+import io
 import logging
 import sys
 from collections.abc import Iterator, Sequence
@@ -106,7 +107,7 @@ def command(
         [(str(path), _laid_over(settings, path)) for path in variants],
     )
     # The draft is made first, so that a bad path is known before the replays and not after.
-    with replacing(html) if html else nullcontext() as draft:
+    with replacing(html.resolve()) if html else nullcontext() as draft:
         shown = settings.log_format == "text"
         with rare_collections(), progress_bar("Evaluating", shown=shown) as study.progress:
             report = study.report()
@@ -122,8 +123,11 @@ def command(
 def _check_files(inputs: Sequence[str], variants: Sequence[Path], html: Path | None) -> None:
     if "-" in inputs and (variants or inputs.count("-") > 1):
         raise click.UsageError("stdin can be read only once; save it to a file first")
-    read = [Path(name) for name in (*inputs, *variants) if name != "-"]
-    if html and html.exists() and any(path.exists() and html.samefile(path) for path in read):
+    if not html or not html.exists():
+        return
+    if not html.is_file():
+        raise click.UsageError("--html expects the name of a regular file")
+    if any(path.exists() and html.samefile(path) for path in (*map(Path, inputs), *variants)):
         raise click.UsageError("--html names an input file, which it would replace")
 
 
@@ -150,4 +154,6 @@ def _show(report: "Report", as_json: bool) -> None:
 
     from stream_nb.evaluation.terminal import print_report
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Its encoding may lack a ticket's script.
     print_report(report, Console())

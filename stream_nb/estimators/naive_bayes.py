@@ -5,9 +5,9 @@ many rows take the same code.
 """
 
 import abc
-import math
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -62,11 +62,15 @@ class NaiveBayes(base.Classifier):
     def _evidence(self, values: dict[Any, float]) -> Scores:
         """For each class number, the score that known features add."""
 
+    @abc.abstractmethod
+    def _describe(self, feature: Any, value: float) -> str: ...
+
     def _prior(self) -> Scores | None:
         """For each class in order, the score that it starts from."""
         return None
 
     def _admit(self, label: Hashable) -> None:
+        hash(label)  # Fails now, and not halfway through a batch.
         if label != label:
             raise ValueError("the label is NaN; leave out the examples that have none")
 
@@ -110,10 +114,9 @@ class NaiveBayes(base.Classifier):
     def _example(self, x: Features, y: Hashable, w: float) -> Example:
         if not 0 <= w < MAX_TOTAL:
             raise ValueError(f"the sample weight is {w}, expected a finite number of at least 0")
-        hash(y)
         self._admit(y)
         values = self._values(x)
-        self._check_room(w * math.fsum(values.values()), 0)
+        self._check_room(w * sum(values.values()))
         amounts = {f: amount for f, value in values.items() if (amount := round(value * w * UNIT))}
         return Example(list(amounts), np.array([*amounts.values()], np.int64), y, round(w * UNIT))
 
@@ -157,7 +160,7 @@ class NaiveBayes(base.Classifier):
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """Count every row, or none if one is refused. `w` is one weight, or one for each row."""
         rows = list(self._rows(X))
-        weights = [w] * len(rows) if np.isscalar(w) else values_of(w, "w", len(rows))
+        weights: list[Any] = [w] * len(rows) if np.isscalar(w) else values_of(w, "w", len(rows))
         self._learn(list(map(self._example, rows, values_of(y, "y", len(rows)), weights)))
 
     def unlearn_one(self, x: Features, y: Hashable, w: float = 1.0) -> None:
@@ -177,7 +180,7 @@ class NaiveBayes(base.Classifier):
         if (own < amounts).any() or weight_left < 0 or (mass_left and not weight_left):
             raise refusal
         self._count(features, -amounts, number)
-        self._leave([features[at] for at in np.flatnonzero(totals == amounts)])
+        self._leave(list(compress(features, totals == amounts)))
         table.examples[number], table.masses[number] = weight_left, mass_left
         if not weight_left:
             self._drop(label)
@@ -241,6 +244,3 @@ class NaiveBayes(base.Classifier):
         headers = ["Feature", *(str(labels[at]) for at in best)]
         table = print_table(headers, [[name for name, _ in rows], *columns])
         return "\n".join(line.rstrip() for line in table.splitlines())
-
-    @abc.abstractmethod
-    def _describe(self, feature: Any, value: float) -> str: ...

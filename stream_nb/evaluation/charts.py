@@ -42,6 +42,8 @@ _STYLE: Final[dict[Any, Any]] = {
     "ytick.color": MUTED,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
+    "xtick.major.pad": 7,
+    "ytick.major.pad": 6,
     "legend.frameon": False,
     "legend.fontsize": 9,
 }
@@ -93,7 +95,8 @@ def learning_curve(report: Report) -> Figure:
             color=colour,
             label=model.name,
             clip_on=False,
-            **({"linewidth": 2.4, "zorder": 3} if model is report.router else {"linewidth": 1.2}),
+            linewidth=2.4 if model is report.router else 1.2,
+            zorder=3 if model is report.router else 2,
         )
     axes.set(xlim=(0, report.method.learned), ylim=(0, 1))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -148,18 +151,15 @@ def coverage(report: Report) -> Figure:
 
 
 def most_confused(confusions: Sequence[Confusion], limit: int) -> list[str]:
-    """The queues of the commonest mistakes, each next to one that it is confused with."""
-    chosen: list[str] = []
-    for pair in confusions:
-        new = [queue for queue in (pair.label, pair.predicted) if queue not in chosen]
-        if len(chosen) + len(new) > limit:
-            continue
-        partners = [
-            chosen.index(queue) for queue in (pair.label, pair.predicted) if queue in chosen
-        ]
-        place = partners[0] + 1 if partners else len(chosen)
-        chosen[place:place] = new
-    return chosen
+    """The queues of the commonest mistakes, in groups that are confused with one another."""
+    group_of: dict[str, int] = {}
+    for number, pair in enumerate(confusions):
+        both = pair.label, pair.predicted
+        if len(group_of) + sum(queue not in group_of for queue in both) <= limit:
+            group = min(group_of.get(queue, number) for queue in both)
+            for queue in both:
+                group_of.setdefault(queue, group)
+    return sorted(group_of, key=group_of.__getitem__)
 
 
 def _shortened(name: str, length: int) -> str:

@@ -19,13 +19,14 @@ EXCERPT_LENGTH: Final = 160
 
 
 def queue_scores(outcomes: Outcomes, queues: Sequence[str]) -> list[QueueScores]:
-    """Score every queue, the largest first."""
+    """Score every queue. Those with most tickets missed come first."""
     belong, sent, right = (column.tolist() for column in metrics.tally(outcomes, len(queues)))
     auto = np.bincount(outcomes.truth[outcomes.auto], minlength=len(queues))
     rival = {true: queues[said] for (true, said), _ in reversed(metrics.confusions(outcomes))}
-    scores = [
+    order = sorted(range(len(queues)), key=lambda q: (right[q] - belong[q], -belong[q]))
+    return [
         QueueScores(
-            name=name,
+            name=queues[queue],
             tickets=belong[queue],
             precision=ratio(right[queue], sent[queue]),
             recall=ratio(right[queue], belong[queue]),
@@ -34,9 +35,8 @@ def queue_scores(outcomes: Outcomes, queues: Sequence[str]) -> list[QueueScores]
             rare=belong[queue] < RARE_BELOW,
             mistaken_for=rival.get(queue),
         )
-        for queue, name in enumerate(queues)
+        for queue in order
     ]
-    return sorted(scores, key=lambda score: (-score.tickets, score.name))
 
 
 def _excerpt(case: Case, confidence: float) -> Excerpt:

@@ -4,6 +4,7 @@ A ticket with no prediction counts as wrong. A ratio of nothing is None.
 """
 
 from collections import Counter
+from itertools import pairwise
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -103,7 +104,7 @@ def coverage(outcomes: Outcomes) -> list[Coverage]:
     order = np.argsort(-outcomes.confidence, kind="stable")
     confidence, right = outcomes.confidence[order], np.cumsum(outcomes.right[order])
     total = len(order)
-    wanted = np.linspace(min(MIN_POINT_TICKETS, total / 2), total, COVERAGE_POINTS).astype(int)
+    wanted = np.linspace(min(MIN_POINT_TICKETS, total / 10), total, COVERAGE_POINTS).astype(int)
     # No threshold can part equal confidences, so each point takes in all of its ties.
     sizes = np.searchsorted(-confidence, -confidence[np.maximum(wanted, 1) - 1], side="right")
     return [
@@ -113,8 +114,11 @@ def coverage(outcomes: Outcomes) -> list[Coverage]:
 
 
 def learning_curve(outcomes: Outcomes) -> list[CurvePoint]:
-    """The accuracy in each of a row of equal stretches of the replay."""
-    points = min(max(len(outcomes.truth) // MIN_POINT_TICKETS, 2), CURVE_POINTS)
-    stretches = [part for part in np.array_split(outcomes.right, points) if len(part)]
-    ends = np.cumsum([len(part) for part in stretches]).tolist()
-    return [CurvePoint(end, float(part.mean())) for end, part in zip(ends, stretches, strict=True)]
+    """The accuracy in each stretch of the replay. The first are short, as most is learned there."""
+    total = len(outcomes.truth)
+    points = min(max(total // MIN_POINT_TICKETS, 2), CURVE_POINTS)
+    ends = np.unique(np.ceil(np.linspace(0, total, points + 1)).astype(int)).tolist()
+    while ends[1] >= 2 * MIN_POINT_TICKETS:
+        ends.insert(1, ends[1] // 2)
+    right = outcomes.right
+    return [CurvePoint(end, float(right[start:end].mean())) for start, end in pairwise(ends)]

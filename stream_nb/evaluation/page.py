@@ -9,7 +9,7 @@ from stream_nb.evaluation import charts, wording
 from stream_nb.evaluation.report import Report
 
 # Queues in the confusion matrix, and characters of each name, for a wide and a narrow screen.
-MATRIX_SIZES: Final = {"wide": (18, 32), "narrow": (8, 17)}
+MATRIX_SIZES: Final = {"wide": (18, 32), "narrow": (6, 17)}
 ALERTS_OPEN: Final = 8
 QUEUES_OPEN: Final = 20
 

@@ -14,7 +14,7 @@ from stream_nb.evaluation.replay import Replay, View, fields_only, largest_queue
 from stream_nb.evaluation.report import Method, Report, Scores
 from stream_nb.evaluation.schedule import LabelDelay
 from stream_nb.evaluation.trial import Trial
-from stream_nb.events import format_time
+from stream_nb.events import as_text, format_time
 from stream_nb.settings import Settings
 from stream_nb.settings.inputs import FileSettings
 
@@ -29,6 +29,10 @@ BASELINES: Final = (
 )
 
 Reader = Callable[[str, Settings], Iterator[Row]]
+
+
+def _name_of(path: str) -> str:
+    return "stdin" if path == "-" else as_text(Path(path).name)
 
 
 @dataclass
@@ -99,7 +103,8 @@ class Study:
         return trial.scores(name, self._replay(trial, settings, view))
 
     def _changed(self, **changes: object) -> Settings:
-        return self.settings.model_copy(update=changes)
+        """Only the first replay's alerts are reported, so the others raise none."""
+        return self.settings.model_copy(update={"sensitivity": 0.0, **changes})
 
     def _at_target(self, target: float, trial: Trial, replay: Replay) -> Replay:
         # Thresholds are learned along the way, so only a replay shows what a target would give.
@@ -132,8 +137,8 @@ class Study:
     def _method(self, export: Export, trial: Trial) -> Method:
         times = [case.created_at for case in trial.schedule.cases if case.created_at is not None]
         return Method(
-            file=Path(self.path).name,
-            test_file=self.test_path and Path(self.test_path).name,
+            file=_name_of(self.path),
+            test_file=self.test_path and _name_of(self.test_path),
             tickets=len(export.cases),
             learned=len(trial.learned),
             scored=len(trial.scored),

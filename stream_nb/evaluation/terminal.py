@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from rich import box
-from rich.console import Console, RenderableType
-from rich.padding import Padding
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -22,8 +21,8 @@ def _text(text: str, style: str = "") -> Text:
     return Text(wording.printable(text), style)
 
 
-def _heading(title: str, note: str = "") -> Padding:
-    return Padding(Text.assemble((title, "bold cyan"), (f"  {note}", "dim")), (1, 0, 0, 0))
+def _heading(title: str, note: str = "") -> Text:
+    return Text.assemble("\n", (title, "bold cyan"), (note and f"  {note}", "dim"))
 
 
 def _table(table: wording.Table) -> Table:
@@ -32,7 +31,7 @@ def _table(table: wording.Table) -> Table:
         if index in table.text_columns:
             drawn.add_column(column, overflow="fold")
         else:
-            drawn.add_column(column, justify="right", no_wrap=" " not in column)
+            drawn.add_column(column, justify="right", no_wrap=True)
     for row in table.rows:
         cells = [_text(cell) for cell in row.cells]
         if row.mark:
@@ -42,12 +41,10 @@ def _table(table: wording.Table) -> Table:
 
 
 def _queues(report: Report) -> Iterator[RenderableType]:
-    queues, note = report.queues, ""
-    if len(queues) > QUEUES_SHOWN:
-        note = f"the {QUEUES_SHOWN} of {len(queues):,} with most tickets missed"
-        queues = sorted(queues, key=lambda q: q.tickets * ((q.recall or 0) - 1))[:QUEUES_SHOWN]
-    yield _heading("Queues", note)
-    yield _table(wording.queues_table(queues))
+    shown = report.queues[:QUEUES_SHOWN]
+    some = f"{len(shown)} of {len(report.queues):,}, " if shown != report.queues else ""
+    yield _heading("Queues", f"{some}by most tickets missed")
+    yield _table(wording.queues_table(shown))
     if rare := sum(queue.rare for queue in report.queues):
         yield _text(f"Rare queues: {rare:,}. {wording.RARE_NOTE}", "dim")
 
@@ -58,8 +55,8 @@ def _confusions(report: Report) -> Iterator[RenderableType]:
     for pair in report.confusions[:PAIRS_SHOWN]:
         yield _text(f"{pair.label} → {pair.predicted}: {wording.counted(pair.tickets, 'ticket')}")
         example = _text(f"  {pair.examples[0].id}: {pair.examples[0].text}", "dim")
-        example.truncate(MAX_WIDTH, overflow="ellipsis")
-        yield example
+        example.no_wrap, example.overflow = True, "ellipsis"
+        yield Group(example)
 
 
 def _alerts(report: Report) -> Iterator[RenderableType]:
@@ -81,6 +78,8 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     if report.recent_accuracy is not None:
         recent = wording.percent(report.recent_accuracy)
         yield _text(f"In the last fifth of the replay, the router's accuracy was {recent}.", "dim")
+    if report.router.cost is not None:
+        yield _text(wording.COST_NOTE, "dim")
     if report.comparisons:
         yield _heading("Other settings")
         yield _table(wording.comparisons_table(report))

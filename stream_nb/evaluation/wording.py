@@ -9,6 +9,7 @@ from stream_nb.evaluation.report import Method, QueueScores, Report, Scores
 
 NOTHING: Final = "–"
 RARE_NOTE: Final = f"A rare queue has under {RARE_BELOW} scored tickets, so its figures are rough."
+COST_NOTE: Final = "Cost is that of the mistakes, averaged over all scored tickets."
 # Control characters drive terminals, and direction overrides reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _ORDERS: Final = {
@@ -94,7 +95,7 @@ def _with_cost(table: Table, costs: Iterable[float | None]) -> Table:
     if not cells:
         return table
     rows = [r._replace(cells=[*r.cells, cell]) for r, cell in zip(table.rows, cells, strict=True)]
-    return table._replace(columns=[*table.columns, "Cost per ticket"], rows=rows)
+    return table._replace(columns=[*table.columns, "Cost"], rows=rows)
 
 
 def _scores_table(columns: dict[str, str], router: Scores, others: Sequence[Scores]) -> Table:
@@ -105,7 +106,7 @@ def _scores_table(columns: dict[str, str], router: Scores, others: Sequence[Scor
     return _with_cost(Table(["Model", *columns.values()], rows), (s.cost for s in models))
 
 
-_QUALITY: Final = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "top3_accuracy": "In top 3"}
+_QUALITY: Final = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "top3_accuracy": "Top-3"}
 
 
 def models_table(report: Report) -> Table:
@@ -113,7 +114,7 @@ def models_table(report: Report) -> Table:
 
 
 def comparisons_table(report: Report) -> Table:
-    columns = _QUALITY | {"auto_share": "Automatic", "auto_precision": "Of those right"}
+    columns = _QUALITY | {"auto_share": "Automatic", "auto_precision": "Precision"}
     return _scores_table(columns, report.router, report.comparisons)
 
 
@@ -130,7 +131,7 @@ def automation_table(report: Report) -> Table:
         )
         for a in report.automation
     ]
-    table = Table(["Target", "Automatic", "Of those right", "Misrouted"], rows)
+    table = Table(["Target", "Automatic", "Precision", "Misrouted"], rows)
     return _with_cost(table, (a.cost for a in report.automation))
 
 
