@@ -75,8 +75,10 @@ def test_one_click_labels_a_ticket_and_another_corrects_it(start, visit):
     assert served.runner.router.status()["examples"] == before + 1
     assert last.bounding_box()["y"] + page.evaluate("scrollY") == place
 
-    page.click("#newest")
+    unseen = served.runner.review(5)[-1]["id"]
+    page.click("#next")
     expect(card).to_contain_text("A newer ticket")
+    expect(page.locator("#review .hint").nth(1)).to_contain_text(unseen)
     served.runner.submit([{"id": "N1", "deleted": True}])
     expect(page.locator("body")).not_to_contain_text("A newer ticket")
 

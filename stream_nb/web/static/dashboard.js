@@ -33,8 +33,8 @@ function showFigures(status, traffic, period) {
   showFigure("automatic", percent(share), basis, share);
 
   const { precision, target_precision: target, measured } = status;
-  const evidence = measured ? `${number(measured)} checked` : "none checked yet";
-  const note = `target ${percent(target, 1)} · ${evidence}`;
+  const evidence = measured ? `of ${number(measured)}` : "not measured yet";
+  const note = `${evidence} · target ${percent(target, 1)}`;
   showFigure("precision", percent(precision, 1), note, precision);
   find("#precision i").style.left = percent(target, 1);
   find("#precision").classList.toggle("short", precision !== null && precision < target);

@@ -83,7 +83,7 @@ export function highlighted(text, weightedTerms) {
     const [piece, strength] = [text.slice(start, end), weights[start] / largest];
     const mark = element("mark", { className: strength > 0 ? "for" : "against" }, piece);
     mark.style.setProperty("--strength", Math.abs(strength));
-    nodes.push(Math.abs(strength) >= 0.2 ? mark : piece);
+    nodes.push(Math.abs(strength) >= 0.3 ? mark : piece);
     start = end;
   }
   return nodes;

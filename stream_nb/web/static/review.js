@@ -4,8 +4,10 @@
 import { ask, element, find, percent, span, ticketsWith, wordsOf } from "./page.js";
 
 const CARDS = 4;
+const REACH = 1000;
 const list = find("#review");
 const cards = new Map();
+const passed = new Set();
 let openQueues = [];
 
 function showLabel(card, label) {
@@ -51,11 +53,14 @@ function drawCard(ticket) {
 
 async function topUp() {
   if (cards.size >= CARDS) return;
-  for (const ticket of await ask(`review?limit=${CARDS}`)) {
-    if (cards.size < CARDS && !cards.has(ticket.id)) {
+  const waiting = await ask(`review?limit=${Math.min(passed.size + CARDS, REACH)}`);
+  for (const ticket of waiting) {
+    if (cards.size < CARDS && !cards.has(ticket.id) && !passed.has(ticket.id)) {
       cards.set(ticket.id, list.appendChild(drawCard(ticket)));
     }
   }
+  // At the end of the list, the tickets that were skipped come round again.
+  if (!cards.size) passed.clear();
 }
 
 export async function refreshReview(queues) {
@@ -75,7 +80,8 @@ export async function refreshReview(queues) {
   await topUp();
 }
 
-find("#newest").onclick = () => {
+find("#next").onclick = () => {
+  for (const id of cards.keys()) passed.add(id);
   cards.clear();
   list.replaceChildren();
   topUp();
