@@ -23,8 +23,9 @@ _SECONDS_APART: Final = 240
 _EITHER = re.compile(r"\[(.*?)\]")
 
 # Shares of tickets.
-_LAUNCH: Final = 0.06
-_UNCLEAR: Final = 0.13
+_LAUNCH: Final = 0.05
+_OLDER_NAME: Final = 0.04
+_UNCLEAR: Final = 0.1
 _TWO_SUBJECTS: Final = 0.12
 _MISTYPED: Final = 0.25
 _UNLABELLED: Final = 0.1
@@ -45,6 +46,8 @@ class _Writer:
         for launch in self._phrases["launches"]:
             if number >= launch["first_ticket"] and self._chance.random() < _LAUNCH:
                 return dict(launch)
+            if self._chance.random() < _OLDER_NAME:
+                return {**launch, "term": self._chance.choice(launch["older"])}
         if self._chance.random() < _UNCLEAR:
             return dict(self._chance.choice(self._phrases["unclear"]))
         queue = self._any_queue()
