@@ -59,7 +59,7 @@ class Story:
         self._console.print(
             "[bold]stream-nb demo[/]\n"
             f"{TICKETS:,} [italic]synthetic[/] tickets for an imaginary maker of smart-home "
-            "devices.\nThe router starts empty, and computes everything below as it runs."
+            "devices,\ntyping errors included. The router starts empty; every result is its own."
         )
         self._routing()
         self._correction()

@@ -83,6 +83,16 @@ def test_one_click_labels_a_ticket_and_another_corrects_it(start, visit):
     expect(page.locator("body")).not_to_contain_text("A newer ticket")
 
 
+def test_an_alerts_example_starts_near_its_term(start, visit):
+    served = start()
+    served.runner.submit([{"id": "N1", "text": "Long ago. " * 100 + "Then GlowSync came."}])
+    alert = {"type": "alert", "kind": "new_terms", "alert_id": "1", "ticket_id": "N1"}
+    alert |= {"terms": [{"term": "GlowSync", "mentions": 5}], "examples": ["N1"], "message": ""}
+    served.runner.alerts = lambda limit: [alert]
+    example = visit(served).locator("#alerts .examples li")
+    expect(example).to_have_text(re.compile(r"^N1….{40,70}GlowSync came\.$"))
+
+
 def test_a_label_that_was_not_saved_says_so(start, visit):
     served = start(100)
 

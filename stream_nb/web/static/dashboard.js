@@ -11,6 +11,7 @@ const REFRESH_MS = 1000;
 const LATEST = 4;
 const ALERTS = 5;
 const EXAMPLES = 3;
+const LEAD_IN = 70;
 const TIME = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
 const KINDS = {
   new_terms: "New term", new_value: "New value", quality: "Quality", queue_mix: "Queue mix",
@@ -73,15 +74,21 @@ async function showLatest(predictions) {
       span(`badge ${decision}`, decision)));
 }
 
+/** A ticket's words, from shortly before the first of the terms. */
+function excerpt(ticket, terms) {
+  const nodes = highlighted(wordsOf(ticket), terms.map(({ term }) => [term, 1]));
+  if (nodes.length > 1 && nodes[0].length > LEAD_IN) {
+    nodes[0] = `…${nodes[0].slice(-LEAD_IN).replace(/^\S*(?=\s)/, "")}`;
+  }
+  return element("bdi", {}, ...nodes);
+}
+
 function drawAlert({ kind, time, message, terms, tickets }) {
   const when = time && TIME.format(new Date(time));
-  const marks = terms.map(({ term }) => [term, 1]);
   const chips = terms.map(({ term, mentions }) =>
     span("term", element("bdi", {}, term), element("small", {}, `×${number(mentions)}`)));
   const examples = tickets.map(([id, ticket]) =>
-    element("li", {},
-      element("bdi", { className: "id" }, id),
-      ticket && element("bdi", {}, ...highlighted(wordsOf(ticket), marks))));
+    element("li", {}, element("bdi", { className: "id" }, id), ticket && excerpt(ticket, terms)));
   return element("li", {},
     element("div", { className: "line" },
       span("badge alert", KINDS[kind] ?? kind), ...chips, span("hint end", when)),
