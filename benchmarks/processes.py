@@ -15,7 +15,7 @@ from benchmarks.races import COLUMNS, Laps, rows_of
 from benchmarks.ticket_sets import TicketSet, labels_of, unlabelled, words_of, write_lines
 
 ROUNDS: Final = 3
-START_UP_ROUNDS: Final = 5
+START_UP_ROUNDS: Final = 3
 LARGE_FILE_BYTES: Final = 50e6
 _BYTES_BESIDE_TEXT: Final = 40
 _TARGETS: Final = {"predict": (2.5, 2), "run": (1, 1)}

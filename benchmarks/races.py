@@ -67,7 +67,7 @@ def _lap(contender: Contender, inputs: list[Any], labels: list[str], laps: Laps)
         laps.score(predicted, labels)
 
 
-def _race(job: Job, tickets: TicketSet) -> list[Laps]:
+def race(job: Job, tickets: TicketSet) -> list[Laps]:
     """Every round has tickets of its own, so no contender meets one twice."""
     contenders = [job.ours, *job.peers]
     results = [Laps(contender.name) for contender in contenders]
@@ -96,7 +96,7 @@ def _table(
                 # Otherwise whoever sets off a full collection pays for scanning everyone's data.
                 gc.collect()
                 gc.freeze()
-                ours, *peers = _race(job, tickets)
+                ours, *peers = race(job, tickets)
                 gc.unfreeze()
                 rows += rows_of(bench, job.name, tickets, tickets.target(job.targets), ours, peers)
     return Table(title, note, COLUMNS, rows)

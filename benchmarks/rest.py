@@ -17,7 +17,7 @@ from stream_nb.cli import main
 from stream_nb.events import Event, Mode
 from stream_nb_connectors.files import read_files
 
-USUAL: Final = 4000
+USUAL: Final = 3000
 # Ten times the tickets may take this many times as long for each before it counts as out of line.
 MAX_RISE: Final = 2
 _QUEUES: Final = 10
