@@ -5,7 +5,7 @@ from typing import Final
 
 from stream_nb.models.execution import Work
 from stream_nb.results import Explanation, Reason
-from stream_nb.text.tokens import FIELD, spelling
+from stream_nb.text.tokens import FIELD, PART_START, spelling
 
 _ROUNDING_NOISE: Final = 1e-3
 
@@ -19,7 +19,7 @@ def explanation_of(work: Work, step: int, names: Sequence[str]) -> Explanation:
     keys, flags = tokens["key"].tolist(), tokens["flags"].tolist()
     found: dict[tuple[int, ...], Reason] = {}
     for i, (alone, paired) in enumerate(work.contributions[first:end].tolist()):
-        for start, contribution in ((i, alone), (i - 1, paired)):
+        for start, contribution in ((i, alone), (i if flags[i] & PART_START else i - 1, paired)):
             if not contribution:
                 continue
             if (key := tuple(keys[start : i + 1])) not in found:

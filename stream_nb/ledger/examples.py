@@ -10,10 +10,11 @@ from math import nan
 from stream_nb.ledger.entries import Entries, oldest
 from stream_nb.ledger.entry import EMITTED, UNROUTED, Entry
 from stream_nb.ledger.queues import Queues
-from stream_nb.ledger.reweighing import PER_CORRECTION, PER_LABEL_IN_A_RUN, Reweighing
+from stream_nb.ledger.reweighing import PER_CORRECTION, PER_LABEL_IN_A_RUN, Reweighing, is_held_out
 from stream_nb.models.plan import (
     ADD,
     CALIBRATE,
+    HOLD_OUT,
     JUDGE,
     KEEP,
     PREDICT,
@@ -77,10 +78,12 @@ class Examples:
         entry.queue, entry.slot = queue, len(examples)
         examples.append(entry)
         entries.join(entry, members)
-        # A run of one queue flatters the model, so re-weighed examples test it instead.
+        # A run of one queue flatters the model, so stored examples test it instead.
         in_a_run = self.reweighing.is_in_a_run(queue, len(members) / len(examples))
         if not in_a_run:
             actions |= CALIBRATE
+        elif is_held_out(entry.slot):
+            actions |= HOLD_OUT
         if entry.outcome >= 0:
             self._revise(entry)
         elif entry.routed == EMITTED:
@@ -92,13 +95,14 @@ class Examples:
         while len(examples) > self._limit:
             self._evict()
         if in_a_run:
-            self._reweigh(PER_LABEL_IN_A_RUN, CALIBRATE, test=entry.routed == UNROUTED)
+            self._make_up_for_run(test=entry.routed == UNROUTED)
 
     def correct(self, entry: Entry, queue: int) -> None:
         self._move(entry, queue, CALIBRATE)
         if entry.outcome >= 0:
             self._revise(entry)
-        self._reweigh(PER_CORRECTION)
+        for _ in range(PER_CORRECTION):
+            self._reweigh()
 
     def remove(self, entry: Entry) -> None:
         self.plan_step(entry, REMOVE)
@@ -140,13 +144,19 @@ class Examples:
         sizes = list(map(len, map(members.__getitem__, range(len(self.queues.names)))))
         self.remove(oldest(members[sizes.index(max(sizes))]))
 
-    def _reweigh(self, count: int, first_also: int = 0, test: bool = False) -> None:
+    def _make_up_for_run(self, test: bool) -> None:
+        examples, also = self._entries.examples, PREDICT | TEST if test else 0
+        self.outcomes += test
+        if (slot := self.reweighing.draw_held_out(len(examples))) is None:
+            also |= CALIBRATE
+        else:
+            self.plan_step(examples[slot], REMOVE | CALIBRATE | ADD, examples[slot].queue)
+        self._reweigh(also)
+        for _ in range(PER_LABEL_IN_A_RUN - 1):
+            self._reweigh()
+
+    def _reweigh(self, also: int = 0) -> None:
         examples = self._entries.examples
-        if test:
-            first_also |= PREDICT | TEST
-            self.outcomes += 1
-        for _ in range(count):
-            entry = examples[self.reweighing.draw(len(examples))]
-            self.plan_step(entry, _REWEIGH | first_also, entry.queue)
-            self._entries.changed[entry.id] = entry
-            first_also = 0
+        entry = examples[self.reweighing.draw_weighed(len(examples))]
+        self.plan_step(entry, _REWEIGH | also, entry.queue)
+        self._entries.changed[entry.id] = entry

@@ -12,6 +12,10 @@ from stream_nb.tables.arithmetic import Reals
 
 CANDIDATE: Final = np.dtype([("queue", np.int64), ("probability", np.float64)])
 _DECIMALS: Final = 1e6
+# Labels never show how an off-topic ticket fares, so the evidence cannot speak for one. With less
+# than this share of its words known, a ticket's confidence counts for less.
+_FAMILIAR: Final = 0.95
+_LEAST_DISCOUNTED: Final = 0.7
 
 
 class Choices(NamedTuple):
@@ -49,6 +53,12 @@ def rank(belief: Reals, costs: NDArray[np.float32], top: NDArray[Any]) -> None:
 
 
 @inlined
-def decide(evidence: Evidence, queue: int, confidence: float) -> int:
-    is_safe = level_of(confidence) >= threshold(evidence, evidence.group_of[queue])
-    return AUTO if is_safe else REVIEW
+def decide(evidence: Evidence, queue: int, confidence: float, familiarity: float) -> int:
+    """`familiarity` is the share of the ticket's words that some example has."""
+    group = evidence.group_of[queue]
+    if level_of(confidence) < threshold(evidence, group):
+        return REVIEW
+    if familiarity < _FAMILIAR:
+        discounted = confidence * (familiarity / _FAMILIAR) ** 2
+        return AUTO if discounted >= _LEAST_DISCOUNTED else REVIEW
+    return AUTO

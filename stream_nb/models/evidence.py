@@ -19,7 +19,7 @@ OUTCOME: Final = np.dtype(
 GROUP: Final = np.dtype([("target", np.float64), ("threshold", np.int64)])
 
 # Outcomes that count for group 0, and for a single queue, which has only a part of them.
-RECENT: Final = 2048
+RECENT: Final = 4096
 KEPT: Final = 16384
 
 # Confidence is tallied in levels, evenly spaced in log odds: 1 starts at 0.5, the last at 0.9996.
@@ -103,10 +103,15 @@ def revise(evidence: Evidence, number: int, right: bool) -> None:
         _tally(evidence, number, 1)
 
 
+@inlined
+def floor_for(target: float) -> float:
+    return max(0.5, 1 - _DOUBT_ALLOWED * (1 - target))
+
+
 @step
 def _lowest_safe_level(tallies: NDArray[np.int32], target: float) -> int:
     lowest, total, right = NO_THRESHOLD, 0, 0
-    floor = max(1, level_of(1 - _DOUBT_ALLOWED * (1 - target)))
+    floor = level_of(floor_for(target))
     for level in range(LEVELS - 1, floor - 1, -1):
         total += tallies[level, 0] + tallies[level, 1]
         right += tallies[level, 1]

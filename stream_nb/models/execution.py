@@ -9,12 +9,23 @@ from stream_nb.compiling import inlined, kernel, step
 from stream_nb.models.categorical import ROWS_PER_VALUE
 from stream_nb.models.decision import Choices, decide, rank
 from stream_nb.models.evidence import Evidence, record, revise
-from stream_nb.models.fusion import BARRED, TERMS, WEIGHTS, Fusion, calibrate, fuse, softmax
+from stream_nb.models.fusion import (
+    BARRED,
+    FUSED,
+    SHARING,
+    TERMS,
+    Fusion,
+    calibrate,
+    fuse,
+    softmax,
+    temper,
+)
 from stream_nb.models.plan import (
     ADD,
     AUTO,
     CALIBRATE,
     EXPLAIN,
+    HOLD_OUT,
     JUDGE,
     KEEP,
     PREDICT,
@@ -26,16 +37,16 @@ from stream_nb.models.plan import (
 )
 from stream_nb.models.scoring import (
     EXAMPLES,
-    FUSED,
     Recipe,
     Tables,
     add_prior,
     count_example,
+    familiarity_of,
     look_up,
     score,
 )
-from stream_nb.models.surprise import COMPLEMENT_SAY, SHARPNESS, set_shares
-from stream_nb.tables.arithmetic import Reals, add_scaled
+from stream_nb.models.surprise import set_shares
+from stream_nb.tables.arithmetic import Reals, add_scaled, fill
 from stream_nb.tables.counts import NO_ROW
 from stream_nb.tables.storage import has_room
 from stream_nb.text.features import PAIR, Features, extract
@@ -45,6 +56,8 @@ from stream_nb.text.tokens import Cells, Tokens
 _BELIEF: Final = TERMS
 _OTHER: Final = TERMS + 1
 SCORE_ROWS: Final = TERMS + 2
+
+_NO_EVIDENCE: Final = -1.0  # In place of a familiarity.
 
 # What became of a step: the prediction that it made or judged.
 VERDICT: Final = np.dtype(
@@ -89,49 +102,52 @@ class Work(NamedTuple):
 
 
 @inlined
-def _weights(state: State, model: int) -> tuple[float, float, float]:
-    learned = state.fusion[WEIGHTS]
-    return (learned[0], learned[1], learned[2]) if model == FUSED else (0.0, 1.0, 1.0)
-
-
-@inlined
-def _believe(state: State, features: Features, tokens: NDArray[Any], model: int) -> bool:
-    """Score a ticket and fuse its probabilities. False if the model knows nothing about it."""
+def _believe(
+    state: State, features: Features, tokens: NDArray[Any], model: int
+) -> tuple[float, np.float32]:
+    """Score a ticket and fuse its probabilities. Returns its familiarity and tempering scale."""
     tables, scores = state.tables, state.scratch.scores
     known = look_up(tables.counts, features, model)
-    score(tables, features, tokens, Recipe(model, state.recipe.alpha, state.recipe.formula), scores)
-    if model != FUSED:
-        add_prior(tables, features, model, scores)
+    recipe = Recipe(model, state.recipe.alpha, state.recipe.formula)
+    score(tables, features, tokens, recipe, scores)
+    scale = temper(scores, state.choices.bars, np.float32(0))
+    add_prior(tables, features, model, scores)
     belief = state.scratch.scores[_BELIEF]
-    fuse(scores, _weights(state, model), belief)
+    fuse(scores, state.fusion[model], belief)
     add_scaled(belief, np.float32(1), state.choices.bars)
     softmax(belief, BARRED)
-    return known > 0
+    return familiarity_of(features) if known else _NO_EVIDENCE, scale
 
 
 @inlined
-def _predict(state: State, has_evidence: bool, top: NDArray[Any], verdict: Any) -> None:
+def _predict(state: State, familiarity: float, top: NDArray[Any], verdict: Any) -> None:
+    choices = 0 if familiarity == _NO_EVIDENCE else state.scratch.scores.shape[1]
     rank(
-        state.scratch.scores[_BELIEF][: state.scratch.scores.shape[1] * has_evidence],
+        state.scratch.scores[_BELIEF][:choices],
         state.choices.costs,
         top,
     )
     verdict.queue, verdict.confidence, verdict.decision = top[0].queue, top[0].probability, UNKNOWN
     if top[0].queue >= 0:
-        verdict.decision = decide(state.evidence, verdict.queue, verdict.confidence)
+        verdict.decision = decide(state.evidence, verdict.queue, verdict.confidence, familiarity)
 
 
 @step
 def _lead(state: State, winner: int, runner_up: int) -> float:
     """How far the scores put the winner ahead of the runner-up, or of 0 if there is none."""
     fused = state.scratch.scores[_OTHER]
-    fuse(state.scratch.scores, _weights(state, state.recipe.model), fused)
+    fuse(state.scratch.scores, state.fusion[state.recipe.model], fused)
     return float(fused[winner] - (fused[runner_up] if runner_up >= 0 else 0))
 
 
 @step
 def _explain(
-    state: State, features: Features, tokens: NDArray[Any], top: NDArray[Any], out: Reals
+    state: State,
+    features: Features,
+    tokens: NDArray[Any],
+    top: NDArray[Any],
+    scale: np.float32,
+    out: Reals,
 ) -> float:
     """Score each feature alone, and credit its token. Returns the whole ticket's margin."""
     winner, runner_up = top[0].queue, top[1].queue
@@ -139,6 +155,7 @@ def _explain(
     for i in range(len(features)):
         if features[i].row != NO_ROW:
             score(state.tables, features[i : i + 1], tokens, state.recipe, state.scratch.scores)
+            temper(state.scratch.scores, state.choices.bars, scale)
             out[features[i].token, int(features[i].kind == PAIR)] += _lead(state, winner, runner_up)
     return margin
 
@@ -146,7 +163,7 @@ def _explain(
 @inlined
 def _weigh(state: State, label: int, card: Any) -> None:
     belief = state.scratch.scores[_OTHER]
-    fuse(state.scratch.scores, (SHARPNESS, COMPLEMENT_SAY, 0.0), belief)
+    fuse(state.scratch.scores, state.fusion[SHARING], belief)
     own = belief[label]
     add_scaled(belief, np.float32(1), state.choices.bars)
     belief[label] = own  # A new queue is barred until this example is counted.
@@ -179,7 +196,8 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
     be made room for first: how many features, and which queue.
     """
     scratch, batch = state.scratch, work.batch
-    ticket, length, scored_with, has_evidence = -1, 0, -1, False
+    ticket, length, scored_with = -1, 0, -1
+    familiarity, scale = _NO_EVIDENCE, np.float32(0)
     for at in range(start, len(work.steps)):
         now, verdict = work.steps[at], work.verdicts[at]
         actions, card, first = now.actions, work.cards[now.ticket], batch.first[now.ticket]
@@ -204,20 +222,23 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
                 continue
             model = state.recipe.model if stage == PREDICT else FUSED
             if scored_with != model:
-                has_evidence, scored_with = _believe(state, features, tokens, model), model
+                familiarity, scale = _believe(state, features, tokens, model)
+                scored_with = model
             if stage == PREDICT:
-                _predict(state, has_evidence, work.top[at], verdict)
+                _predict(state, familiarity, work.top[at], verdict)
                 if actions & EXPLAIN and verdict.queue >= 0:
                     out = work.contributions[first:]
-                    verdict.margin = _explain(state, features, tokens, work.top[at], out)
+                    verdict.margin = _explain(state, features, tokens, work.top[at], scale, out)
                     scored_with = -1
                 continue
             belief = state.scratch.scores[_BELIEF]
-            if actions & CALIBRATE and has_evidence and belief[now.queue] > 0:
+            if actions & CALIBRATE and familiarity != _NO_EVIDENCE and belief[now.queue] > 0:
                 calibrate(state.fusion, scratch.scores, belief, now.queue)
                 scored_with = -1
             if actions & WEIGH:
                 _weigh(state, now.queue, card)
+            if actions & HOLD_OUT:
+                fill(card.shares, 0)
         _keep_record(state.evidence, now, card, verdict)
     return len(work.steps), 0, 0
 

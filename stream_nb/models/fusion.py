@@ -9,41 +9,68 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import inlined, step, vectorised
+from stream_nb.compiling import step, vectorised
 from stream_nb.tables.arithmetic import Reals, add_scaled, exp, fill
 
 # The terms, as rows of the scores.
 SURPRISE_TERM: Final = 0
-TEXT_TERM: Final = 1
-FIELD_TERM: Final = 2
-TERMS: Final = 3
+TEXT_TERM: Final = 1  # Complement NB.
+FIELD_TERM: Final = 2  # Categorical NB.
+PRIOR_TERM: Final = 3  # The log of the queue's size.
+# The first two again, scaled down where the best queue leads by much. Naive Bayes is too sure of
+# clear cases and too unsure of close ones, and one temperature cannot mend both.
+TEMPERED_TERM: Final = 4
+TERMS: Final = 5
+
+# A fusion's rows. The first hold weights, and their numbers name the models.
+FUSED: Final = 0
+TEXTBOOK: Final = 1
+MULTINOMIAL: Final = 2
+SHARING: Final = 3  # Not learned, so that noisy labels cannot slow the tables' learning.
+_CURVATURE: Final = 4
+_GRADIENT: Final = _CURVATURE + TERMS
+_SYSTEM: Final = _GRADIENT + 1
+LEARNED_ROWS: Final = [FUSED, *range(_CURVATURE, _GRADIENT)]
 
 BARRED: Final = np.float32(-1e30)  # Added to the score of a queue that cannot be chosen.
 
-_MEMORY: Final = 0.999  # For each label, so about the last thousand set the weights.
+_MEMORY: Final = 0.998  # For each label, so about the last 500 set the weights.
 _CAUTION: Final = 10.0  # Curvature that is there from the start, and keeps the first steps small.
+_HELD: Final = 1e12
 _NEGLIGIBLE: Final = 1e-4
 # If only mistakes are ever labelled, the best fit turns the model upside down. It may not.
-_LEAST: Final = (0.5, 0.0, 0.0)
-
-# A fusion's rows: the weights, then the curvature matrix, then room to work in.
-WEIGHTS: Final = 0
-_CURVATURE: Final = 1
-_MEAN: Final = _CURVATURE + TERMS
-_STEP: Final = _MEAN + 1
-LEARNED_ROWS: Final = _MEAN
+_LEAST: Final = (0.5, 0.0, 0.0, -1.0, 0.0)
 
 Fusion = NDArray[np.float64]
 
 
 def new_fusion() -> Fusion:
-    fusion = np.zeros((_STEP + 1, TERMS))
-    fusion[WEIGHTS] = 3.5, 1.0, 0.3
+    fusion = np.zeros((_SYSTEM + TERMS, TERMS))
+    fusion[FUSED] = 2.0, 2.0, 0.3, 0.0, 1.0
+    fusion[TEXTBOOK] = fusion[MULTINOMIAL] = 0.0, 1.0, 1.0, 1.0, 0.0
+    fusion[SHARING] = 2.8, 0.3, 0.0, 0.0, 0.0
     return fusion
 
 
 @step
-def fuse(scores: Reals, weights: tuple[float, float, float], out: Reals) -> None:
+def temper(scores: Reals, bars: Reals, scale: np.float32) -> np.float32:
+    """Fill the tempered term, at the scale that the best queue's lead sets unless one is given."""
+    tempered, best, second = scores[TEMPERED_TERM], BARRED, BARRED
+    add_scaled(tempered, np.float32(1), scores[SURPRISE_TERM])
+    add_scaled(tempered, np.float32(0.7), scores[TEXT_TERM])
+    if not scale:
+        for queue in range(len(tempered)):
+            value = tempered[queue] + bars[np.uint64(queue)]
+            if value > second:
+                best, second = max(best, value), min(best, value)
+        scale = np.float32(2 / (1 + (best - second)) if second > BARRED else 1)
+    for queue in range(len(tempered)):
+        tempered[queue] *= scale
+    return scale
+
+
+@step
+def fuse(scores: Reals, weights: Fusion, out: Reals) -> None:
     fill(out, 0)
     for term in range(TERMS):
         if weights[term]:
@@ -74,45 +101,56 @@ def softmax(values: Reals, outsider: np.float32) -> None:
         values[i] *= scale
 
 
-@inlined
-def _solve(fusion: Fusion) -> None:
-    """Solve (curvature + caution) step = gradient, by Cramer's rule. The gradient is in _STEP."""
-    a, b, c = fusion[_CURVATURE, 0] + _CAUTION, fusion[_CURVATURE, 1], fusion[_CURVATURE, 2]
-    d, e = fusion[_CURVATURE + 1, 1] + _CAUTION, fusion[_CURVATURE + 1, 2]
-    f = fusion[_CURVATURE + 2, 2] + _CAUTION
-    u, v, w = fusion[_STEP, 0], fusion[_STEP, 1], fusion[_STEP, 2]
-    determinant = a * (d * f - e * e) + b * (c * e - b * f) + c * (b * e - c * d)
-    fusion[_STEP, 0] = (
-        u * (d * f - e * e) + v * (c * e - b * f) + w * (b * e - c * d)
-    ) / determinant
-    fusion[_STEP, 1] = (
-        u * (c * e - b * f) + v * (a * f - c * c) + w * (b * c - a * e)
-    ) / determinant
-    fusion[_STEP, 2] = (
-        u * (b * e - c * d) + v * (b * c - a * e) + w * (a * d - b * b)
-    ) / determinant
+@vectorised
+def _solve(system: Fusion, x: Fusion) -> None:
+    """Solve a symmetric system, given by its upper triangle, in place: Gaussian elimination."""
+    for i in range(TERMS):
+        system[i, i] = 1 / system[i, i]
+        for j in range(i + 1, TERMS):
+            factor = system[i, j] * system[i, i]
+            x[j] -= factor * x[i]
+            for k in range(j, TERMS):
+                system[j, k] -= factor * system[i, k]
+    for i in range(TERMS - 1, -1, -1):
+        for j in range(i + 1, TERMS):
+            x[i] -= system[i, j] * x[j]
+        x[i] *= system[i, i]
+
+
+@vectorised
+def _add_moments(
+    scores: Reals, belief: Reals, label: int, mean: Fusion, curvature: Fusion, lead: Fusion
+) -> None:
+    """The gradient is the label's mean lead in each term, and the curvature the covariance."""
+    for i in range(TERMS):
+        mean[i] = 0
+        for j in range(i, TERMS):
+            curvature[i, j] *= _MEMORY
+    for queue in range(len(belief)):
+        if belief[queue] > _NEGLIGIBLE:
+            for i in range(TERMS):
+                lead[i] = scores[i, label] - scores[i, queue]
+            for i in range(TERMS):
+                mean[i] += belief[queue] * lead[i]
+                for j in range(i, TERMS):
+                    curvature[i, j] += belief[queue] * lead[i] * lead[j]
+    for i in range(TERMS):
+        for j in range(i, TERMS):
+            curvature[i, j] -= mean[i] * mean[j]
 
 
 @step
 def calibrate(fusion: Fusion, scores: Reals, belief: Reals, label: int) -> None:
     """Take one Newton step on the log loss of a ticket, given its fused probabilities."""
+    weights, gradient = fusion[FUSED], fusion[_GRADIENT]
+    curvature, system = fusion[_CURVATURE:_GRADIENT], fusion[_SYSTEM:]
+    _add_moments(scores, belief, label, gradient, curvature, system[0])
     for i in range(TERMS):
-        fusion[_MEAN, i] = 0
-        for j in range(TERMS):
-            fusion[_CURVATURE + i, j] *= _MEMORY
-    mass = 0.0
-    for queue in range(len(belief)):
-        if belief[queue] > _NEGLIGIBLE:
-            mass += belief[queue]
-            for i in range(TERMS):
-                lead = belief[queue] * np.float64(scores[i, label] - scores[i, queue])
-                fusion[_MEAN, i] += lead
-                for j in range(i, TERMS):
-                    fusion[_CURVATURE + i, j] += lead * (scores[j, label] - scores[j, queue])
-    for i in range(TERMS):
-        fusion[_STEP, i] = fusion[_MEAN, i]
+        # A weight that is held at its bound must not drag the others along.
+        is_held = weights[i] <= _LEAST[i] and gradient[i] < 0
         for j in range(i, TERMS):
-            fusion[_CURVATURE + i, j] -= fusion[_MEAN, i] * fusion[_MEAN, j] / mass
-    _solve(fusion)
+            system[i, j] = curvature[i, j]
+        system[i, i] += _HELD if is_held else _CAUTION
+    _solve(system, gradient)
     for i in range(TERMS):
-        fusion[WEIGHTS, i] = max(fusion[WEIGHTS, i] + fusion[_STEP, i], _LEAST[i])
+        weights[i] = max(weights[i] + gradient[i], _LEAST[i])

@@ -13,15 +13,12 @@ from stream_nb.models.bins import Bins, binned
 from stream_nb.models.decision import CANDIDATE, Choices
 from stream_nb.models.evidence import GROUP, KEPT, LEVELS, NEVER_AUTO, OUTCOME, Evidence, retally
 from stream_nb.models.execution import SCORE_ROWS, VERDICT, Scratch, State, Work, execute
-from stream_nb.models.fusion import BARRED, LEARNED_ROWS, new_fusion
+from stream_nb.models.fusion import BARRED, FUSED, LEARNED_ROWS, MULTINOMIAL, TEXTBOOK, new_fusion
 from stream_nb.models.plan import CARD, STEP, Plan
 from stream_nb.models.scoring import (
     ALL_TERMS,
     DISTINCT,
     EXAMPLES,
-    FUSED,
-    MULTINOMIAL,
-    TEXTBOOK,
     Recipe,
     Tables,
 )
@@ -133,7 +130,7 @@ class Model:
         """What the model has learned that the ledger does not hold."""
         evidence = self.state.evidence
         recorded = int(evidence.recorded[0])
-        fusion = self.state.fusion[:LEARNED_ROWS].tolist()
+        fusion = self.state.fusion[LEARNED_ROWS].tolist()
         values = {"fusion": msgspec.msgpack.encode([fusion, recorded])}
         for start in range(0, min(recorded, KEPT), _PAGE):
             values[f"outcomes/{start // _PAGE}"] = evidence.outcomes[
@@ -145,7 +142,7 @@ class Model:
         """Take up one value of another's `learned`. Call `set_queues` after the last."""
         if key == "fusion":
             fusion, self.state.evidence.recorded[0] = msgspec.msgpack.decode(value)
-            self.state.fusion[:LEARNED_ROWS] = fusion
+            self.state.fusion[LEARNED_ROWS] = fusion
         elif key.startswith("outcomes/"):
             start = int(key.removeprefix("outcomes/")) * _PAGE
             self.state.evidence.outcomes[start : start + _PAGE] = np.frombuffer(value, OUTCOME)

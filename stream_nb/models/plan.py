@@ -11,7 +11,7 @@ import numpy as np
 
 from stream_nb.results import Decision, Rejected
 
-RIVALS: Final = 4
+RIVALS: Final = 5
 DECISIONS: Final[tuple[Decision, ...]] = ("unknown", "review", "auto")
 UNKNOWN, REVIEW, AUTO = range(3)
 
@@ -42,7 +42,8 @@ TEST: Final = 1 << 8  # Record the outcome of the prediction just made, which no
 REVISE: Final = 1 << 9  # Change outcome `number`: was `queue` predicted?
 CALIBRATE: Final = 1 << 10  # Fit the fusion to the label `queue`.
 WEIGH: Final = 1 << 11  # Give the card new shares, for the label `queue`.
-ADD: Final = 1 << 12  # Count the example, with the card's shares.
+HOLD_OUT: Final = 1 << 12  # Make those shares zero.
+ADD: Final = 1 << 13  # Count the example, with the card's shares.
 
 STEP: Final = np.dtype(
     [("actions", "<i2"), ("queue", "<i2"), ("ticket", "<i4"), ("number", "<i8"), ("time", "<f8")]

@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 from stream_nb.compiling import inlined, step
 from stream_nb.models.categorical import add_value, always_agree, count_value
 from stream_nb.models.complement import add_masses, add_word
-from stream_nb.models.fusion import FIELD_TERM, SURPRISE_TERM, TERMS, TEXT_TERM
+from stream_nb.models.fusion import (
+    FIELD_TERM,
+    FUSED,
+    MULTINOMIAL,
+    PRIOR_TERM,
+    SURPRISE_TERM,
+    TERMS,
+    TEXT_TERM,
+    TEXTBOOK,
+)
 from stream_nb.models.multinomial import add_likelihood, add_logs
 from stream_nb.models.surprise import count_shares
 from stream_nb.tables.arithmetic import Reals, fill, prefetch
@@ -26,21 +35,19 @@ from stream_nb.tables.counts import (
 )
 from stream_nb.text.features import PIECE, VALUE, WORD, Features
 
-FUSED: Final = 0
-TEXTBOOK: Final = 1
-MULTINOMIAL: Final = 2
-
 # Sums over the table. The textbook models read words; the fusion's Complement NB also reads pairs
 # and subject words. Row WORDS or ALL_TERMS has, for each queue, the sum of those counts.
 WORDS: Final = 0
 ALL_TERMS: Final = 1
 EXAMPLES: Final = 2
-# Each row ends with its sum over the queues, and the number of distinct features in it.
+# Each row ends with its sum over the queues, and the number of distinct features (or queues) in it.
 SUM: Final = -1
 DISTINCT: Final = -2
 
 _FEW_TIMES: Final = 1024  # More mentions of a word in one ticket could overflow its count.
 _NO_EXAMPLES: Final = 1e-30  # Keeps the prior of an empty queue finite.
+# Of the mean size. The prior's weight is often negative, and must not make a tiny queue win.
+_PRIOR_SMOOTHING: Final = 0.25
 
 
 class Tables(NamedTuple):
@@ -145,12 +152,25 @@ def score(
 
 @step
 def add_prior(tables: Tables, features: Features, model: int, scores: Reals) -> None:
-    """Categorical and multinomial NB have a prior. Complement NB and the fusion have none."""
-    has_prior = model == MULTINOMIAL
+    """Complement NB has no prior, so the textbook models have one only with a known field."""
+    sizes = tables.sums[EXAMPLES]
+    smoothing, has_prior = _NO_EXAMPLES, model != TEXTBOOK
+    if model == FUSED:
+        smoothing += _PRIOR_SMOOTHING * sizes[SUM] / max(1, sizes[DISTINCT])
     for i in range(len(features) if model == TEXTBOOK else 0):
         has_prior |= features[i].kind == VALUE and features[i].row != NO_ROW
     if has_prior:
-        add_logs(tables.sums[EXAMPLES], _NO_EXAMPLES, np.float32(1), scores[FIELD_TERM])
+        add_logs(sizes, smoothing, np.float32(1), scores[PRIOR_TERM])
+
+
+@step
+def familiarity_of(features: Features) -> float:
+    """The share of a ticket's distinct words that were found; 1 if it has none."""
+    words = known = 0
+    while words < len(features) and features[words].kind == WORD:
+        known += features[words].row != NO_ROW
+        words += 1
+    return known / words if words else 1.0
 
 
 @inlined
@@ -176,5 +196,6 @@ def count_example(
             _add_to_sums(tables.sums[ALL_TERMS], queue, amount, distinct)
             if feature.kind == WORD:
                 _add_to_sums(tables.sums[WORDS], queue, amount, distinct)
-    _add_to_sums(tables.sums[EXAMPLES], queue, sign, 0)
+    sizes = tables.sums[EXAMPLES]
+    _add_to_sums(sizes, queue, sign, (sizes[queue] == 0) - (sizes[queue] + sign == 0))
     count_shares(counts, features, card, sign)

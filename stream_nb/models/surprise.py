@@ -23,13 +23,8 @@ from stream_nb.text.features import Features
 # A million examples, each with a share of 1, still fit in a 32-bit count.
 UNIT: Final = 2048
 
-# The belief behind the shares is softmax(SHARPNESS x surprise + COMPLEMENT_SAY x complement).
-# It does not use the fusion's weights, so noisy labels cannot make the tables learn more slowly.
-SHARPNESS: Final = 3.2
-COMPLEMENT_SAY: Final = 0.3
-
 _SMOOTHING: Final = np.float32(0.4 * UNIT)
-_LEAST_RIVAL: Final = 0.02
+_LEAST_RIVAL: Final = 0.01
 _LEAST_COUNT: Final = int(0.005 * UNIT)  # Smaller additions would double the table for nothing.
 
 

@@ -55,13 +55,12 @@ _CLOSE: Final = _END[0]
 _PART: Final = PART[0]
 _VALUE: Final = VALUE[0]
 _HYPHEN, _UNDERSCORE, _DOT, _HASH, _PLUS = b"-_.#+"
-STEM_LENGTH: Final = 4
 MAX_TOKENS: Final = MAX_SUBJECT + MAX_TEXT + MAX_FIELD_VALUES  # In one ticket.
 
 TOKEN: Final = np.dtype(
     [
         ("key", np.uint64),
-        ("stem", np.uint64),  # The key of the word's first letters, or of the field's name.
+        ("stem", np.uint64),  # For a field's value, the key of the field's name.
         ("start", np.uint32),  # Byte offsets in `Tokens.data`. A field spans its name and value.
         ("end", np.uint32),
         ("flags", np.uint32),
@@ -143,7 +142,7 @@ def _language_suffix(data: Bytes, at: int) -> int:
 @inlined
 def _word(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
     """Read the word that starts at a byte into a token; return where it ends."""
-    state = stem = _SEED
+    state = _SEED
     length = 0
     while True:
         cell, after = read_character(data, at, table)
@@ -161,13 +160,12 @@ def _word(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
             break
         state = _absorb(state, cell)
         length += 1
-        stem = state if length <= STEM_LENGTH else stem
         at = after
     if length == 1 and flags & LETTER:
         for _ in range(_language_suffix(data, at)):
             cell, at = read_character(data, at, table)
-            state = stem = _absorb(state, cell)
-    token.key, token.stem, token.flags = state, stem, flags
+            state = _absorb(state, cell)
+    token.key, token.flags = state, flags
     return at
 
 
@@ -183,7 +181,7 @@ def _cluster(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
         elif cell & CLASS_MASK != INVISIBLE:
             break
         at = after
-    token.key, token.stem, token.flags = state, state, flags
+    token.key, token.flags = state, flags
     return at
 
 
