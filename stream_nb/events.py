@@ -7,9 +7,11 @@ times are seconds since 1970, content is packed. A record becomes an event whole
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, Final, Literal
 
 import msgspec
@@ -124,6 +126,12 @@ def queue_name(label: Scalar | list[str | int | float]) -> str:
         raise BadRecord(f"`label` has {len(name)} characters, expected at most {MAX_LABEL}")
     # pandas writes a column of whole numbers with gaps as 360001.0.
     return name[:-2] if name[-2:] == ".0" and _WHOLE_NUMBER.fullmatch(name) else name
+
+
+@lru_cache(maxsize=8192)
+def queue_key(name: str) -> str:
+    """Names that differ only in letter case, or in how accents are encoded, are one queue."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def parse_time(value: Any, key: str) -> float | None:

@@ -1,11 +1,13 @@
 """The router as Python programs use it: tickets as dicts, and a model that can be saved."""
 
+import heapq
 import sys
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Final, Self
 
 from stream_nb.engine.predictions import Block, Predictions, to_dicts
 from stream_nb.engine.processing import PLAN_SIZE
@@ -27,6 +29,8 @@ from stream_nb.records import Ticket, as_record, as_records
 from stream_nb.results import Explanation, Prediction, Rejected, Result, rejected
 from stream_nb.settings import Settings, validate_settings
 from stream_nb.store.folder import Folder, read_folder
+
+_EXAMPLES_TO_TELL_BY: Final = 50
 
 
 class Router(Views):
@@ -71,6 +75,19 @@ class Router(Views):
             finally:
                 self._explaining = usually
         return [explanation for block in blocks for explanation in block.explanations]
+
+    def telling_terms(self, queue: str, limit: int = 5) -> list[str]:
+        """The words, phrases and fields that most often decide for a queue's latest examples."""
+        latest = deque(self.examples(queue), maxlen=_EXAMPLES_TO_TELL_BY)
+        weights: defaultdict[str, float] = defaultdict(float)
+        for example, explanation in zip(latest, self.explain_many(latest), strict=True):
+            for reason in (
+                explanation["reasons"] if explanation["label"] == example["label"] else ()
+            ):
+                if reason["kind"] != "baseline":
+                    weights[reason["term"].lower()] += reason["contribution"]
+        telling = (term for term, weight in weights.items() if weight > 0)
+        return heapq.nlargest(limit, telling, key=weights.__getitem__)
 
     def learn_one(self, ticket: Ticket, label: Scalar = None) -> None:
         """Learn a ticket's label, given here or as its `label`.

@@ -24,6 +24,6 @@ def set_up_logging(log_format: str) -> None:
     handler = _StderrHandler()
     if log_format == "json":
         handler.setFormatter(_JsonFormatter())
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, format="%(message)s", force=True)
     for package in ("stream_nb", "stream_nb_connectors"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -27,7 +27,9 @@ def _option(name: str, field: FieldInfo) -> Callable[[Command], Command]:
     if kind in (list, dict):
         metavar = "KEY=VALUE" if kind is dict else "VALUE"
         return click.option(flag, name, multiple=True, metavar=metavar, help=f"{text} Repeatable.")
-    metavar = "|".join(get_args(field.annotation)) if kind is Literal else "VALUE"
+    kinds = (field.annotation, *get_args(field.annotation))
+    choices = [choice for one in kinds if get_origin(one) is Literal for choice in get_args(one)]
+    metavar = "|".join(choices) or "VALUE"
     default = "" if field.default is None else f" [default: {field.default}]"
     return click.option(flag, name, metavar=metavar, help=text + default)
 

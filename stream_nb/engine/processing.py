@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
+from functools import cache
 from typing import Final
 
 import numpy as np
@@ -30,6 +31,12 @@ Notice = tuple[int, float, Alert | Rejected]
 """A result that is no prediction, after the number of predictions and drift rows before it."""
 
 
+@cache
+def _announce_compiling() -> None:
+    if not is_cached(execute):
+        log.info("Compiling for this machine. That takes under a minute, and happens once.")
+
+
 class Processing:
     """Every public method takes `lock`, so any thread may call it."""
 
@@ -43,7 +50,6 @@ class Processing:
         self._examples = self._ledger.examples
         self._watching = Watching(settings)
         self._queues_known = -1
-        self._is_warm = bool(getattr(execute, "signatures", None))
         self._explaining = settings.reasons > 0
         self._done: list[tuple[Block | None, list[Notice]]] = []
 
@@ -68,8 +74,9 @@ class Processing:
             results: list[Result] = []
             for block, notices in self._finish():
                 part: list[Result] = [*to_dicts(block)] if block else []
-                for at, _, notice in reversed(sorted(notices, key=lambda notice: notice[:2])):
-                    part.insert(at, notice)
+                notices.sort(key=lambda notice: notice[:2])
+                for earlier, (at, _, notice) in enumerate(notices):
+                    part.insert(at + earlier, notice)
                 results += part
             return results
 
@@ -105,15 +112,10 @@ class Processing:
         return done
 
     def _set_queues(self) -> None:
-        self._announce_compiling()
+        _announce_compiling()
         queues = self._examples.queues
-        self._model.set_queues(queues.is_open(), queues.numbers)
+        self._model.set_queues(queues.is_open(), queues.find)
         self._queues_known = len(queues.names)
-
-    def _announce_compiling(self) -> None:
-        if not self._is_warm and not is_cached(execute):
-            log.info("Compiling for this machine. That takes under a minute, and happens once.")
-        self._is_warm = True
 
     def _run_plan(self) -> None:
         plan, names = self._examples.plan, self._examples.queues.names

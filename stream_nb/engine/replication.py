@@ -109,7 +109,7 @@ class Replication(Processing):
     def _shared(self) -> dict[str, bytes]:
         return {
             "version": encode([FORMAT, self._examples.version]),
-            "queues": encode(self._examples.queues, order="deterministic"),
+            "queues": encode(self._examples.queues),
             "bins": encode(self._model.bins, order="deterministic"),
             **self._model.learned(),
         }
@@ -126,9 +126,8 @@ class Replication(Processing):
                     self._adopt_shared(key, value)
             if counters := learner.get(_COUNTERS):
                 ledger, kinds = self._ledger, tuple[int, Clock, Reweighing]
-                ledger.entries.counter, ledger.clock, self._examples.reweighing = decode(
-                    counters, type=kinds
-                )
+                counter, ledger.clock, self._examples.reweighing = decode(counters, type=kinds)
+                ledger.entries.counter = max(ledger.entries.counter, counter)
         except (msgspec.DecodeError, TypeError, ValueError):
             raise StateError("the stored model is damaged, or from a newer version") from None
         self._watching.adopt({key: value for key, value in learner.items() if key != _COUNTERS})

@@ -90,6 +90,7 @@ class Entries:
         if old := self.by_id.get(ticket_id):
             self._forget(old)
         if entry:
+            self.counter = max(self.counter, entry.order)
             if not is_stored:
                 entry = self.changed[ticket_id] = copy(entry)
                 entry.home = 0

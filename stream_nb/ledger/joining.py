@@ -10,7 +10,7 @@ from collections.abc import Callable
 from math import nan
 
 from stream_nb.errors import BadRecord
-from stream_nb.events import Emitted, Event, Mode
+from stream_nb.events import Emitted, Event, Mode, queue_key
 from stream_nb.ledger.clock import Clock
 from stream_nb.ledger.entries import Entries, oldest
 from stream_nb.ledger.entry import AWAITED, EMITTED, NO_QUEUE, Entry
@@ -100,7 +100,8 @@ class Ledger:
         queues = self.examples.queues
         if refusal := queues.refusal(label, self._settings.max_queues):
             # A live ticket that sits in a retired queue needs routing more than any other.
-            if label in queues.numbers and event.content is not None and event.mode is not _LEARN:
+            is_live = event.content is not None and event.mode is not _LEARN
+            if is_live and queues.find(label) is not None:
                 return None
             raise BadRecord(refusal)
         return label
@@ -178,10 +179,9 @@ class Ledger:
         if entry.content is None or entry.queue != NO_QUEUE:
             return False
         noted, queues = self.examples.prediction_of(entry), self.examples.queues
-        is_ours = noted.decision == AUTO and queues.successor(noted.queue) == queues.numbers.get(
-            label
-        )
-        return is_ours or label == entry.intake
+        if noted.decision == AUTO and queues.successor(noted.queue) == queues.find(label):
+            return True
+        return entry.intake is not None and queue_key(label) == queue_key(entry.intake)
 
     def _note_emitted(self, ticket_id: str, emitted: Emitted, entry: Entry | None) -> None:
         entries, examples = self.entries, self.examples
@@ -193,7 +193,8 @@ class Ledger:
             return
         if entry.pending >= 0:
             examples.run_plan()
-        queue = examples.queues.numbers.get(emitted.label or "", NO_QUEUE)
+        found = examples.queues.find(emitted.label or "")
+        queue = NO_QUEUE if found is None else found
         decision = AUTO if emitted.decision == "auto" else UNKNOWN if queue == NO_QUEUE else REVIEW
         entry.card = with_noted(entry.card, Noted(emitted.confidence, queue, decision))
         entry.routed = EMITTED

@@ -3,23 +3,26 @@
 import msgspec
 
 from stream_nb.errors import BadRecord, SettingsError
-from stream_nb.events import QueueChange, queue_name
+from stream_nb.events import QueueChange, queue_key, queue_name
 
 
 class Queues(msgspec.Struct, array_like=True):
     names: list[str] = []
     """Each queue's present name. Replaced, never changed in place: predictions hold on to it."""
     numbers: dict[str, int] = {}
-    """Every name, past or present, to the queue that its labels go to."""
+    """The key of every name, past or present, to the queue that its labels go to."""
     retired: set[int] = set()
     merged: dict[int, int] = {}
 
+    def find(self, name: str) -> int | None:
+        return self.numbers.get(queue_key(name))
+
     def number_of(self, name: str) -> int:
         """The queue that a label goes to, which is made if it is new."""
-        if name not in self.numbers:
-            self.numbers[name] = len(self.names)
+        queue = self.numbers.setdefault(queue_key(name), len(self.names))
+        if queue == len(self.names):
             self.names = [*self.names, name]
-        return self.numbers[name]
+        return queue
 
     def successor(self, queue: int) -> int:
         return self.merged.get(queue, queue)
@@ -30,7 +33,7 @@ class Queues(msgspec.Struct, array_like=True):
 
     def refusal(self, name: str, limit: int) -> str | None:
         """Why a label cannot be learned, if it cannot."""
-        if (queue := self.numbers.get(name)) is not None:
+        if (queue := self.find(name)) is not None:
             return "`label` names a retired queue" if queue in self.retired else None
         if len(self.names) >= limit:
             return (
@@ -41,13 +44,13 @@ class Queues(msgspec.Struct, array_like=True):
 
     def check_all(self, names: set[str], limit: int) -> None:
         """Raise unless all of these labels can be learned."""
-        others = max(0, len(names - self.numbers.keys()) - 1)
+        others = max(0, len(set(map(queue_key, names)) - self.numbers.keys()) - 1)
         for name in names:
             if refusal := self.refusal(name, limit - others):
                 raise BadRecord(refusal)
 
     def existing(self, name: str) -> int:
-        if (queue := self.numbers.get(queue_name(name))) is None:
+        if (queue := self.find(queue_name(name))) is None:
             raise SettingsError(f"there is no queue {name!r}; `stream-nb queues` lists them")
         return queue
 
@@ -64,7 +67,7 @@ class Queues(msgspec.Struct, array_like=True):
             self._merge(queue, self.existing(into))
 
     def _rename(self, queue: int, name: str) -> None:
-        if self.numbers.setdefault(name, queue) != queue:
+        if self.numbers.setdefault(queue_key(name), queue) != queue:
             raise SettingsError(f"{name!r} already names another queue; merge the two instead")
         self.names = [*self.names[:queue], name, *self.names[queue + 1 :]]
 

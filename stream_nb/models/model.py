@@ -2,7 +2,7 @@
 
 import unicodedata
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final
 
 import msgspec
@@ -101,7 +101,7 @@ class Model:
         scratch = self.state.scratch._replace(scores=scores)
         self.state = self.state._replace(tables=Tables(counts, sums), scratch=scratch)
 
-    def set_queues(self, is_open: Sequence[bool], numbers: Mapping[str, int]) -> None:
+    def set_queues(self, is_open: Sequence[bool], find: Callable[[str], int | None]) -> None:
         """Apply the queues' states, and the settings that name queues."""
         choices, evidence, known = self.state.choices, self.state.evidence, len(is_open)
         choices.is_open[:known] = is_open
@@ -110,11 +110,11 @@ class Model:
         choices.costs[:known], evidence.group_of[:known] = 1, 0
         groups = {name: group for group, name in enumerate(self._settings.queue_precision, 1)}
         for name, group in (groups | dict.fromkeys(self._settings.never_auto, NEVER_AUTO)).items():
-            if name in numbers:
-                evidence.group_of[numbers[name]] = group
+            if (queue := find(name)) is not None:
+                evidence.group_of[queue] = group
         for name, cost in self._settings.costs.items():
-            if name in numbers:
-                choices.costs[numbers[name]] = cost
+            if (queue := find(name)) is not None:
+                choices.costs[queue] = cost
         retally(evidence)
 
     def features(self) -> int:

@@ -44,14 +44,18 @@ def _load(
     return values["positions"], not recounted
 
 
+def require_model(folder: Path) -> None:
+    if not (folder / _DATABASE).is_file():
+        raise StateError(f"{folder} holds no model; run `stream-nb train`, or check `--state`")
+
+
 def read_folder(folder: Path, router: Replication, *, ledger: bool, waiting: bool) -> None:
     """Load a new router, also while another process writes.
 
     Without `ledger` it can only predict and show its queues. Without `waiting` it lacks the
     content of waiting tickets, so it must not learn.
     """
-    if not (folder / _DATABASE).is_file():
-        raise StateError(f"{folder} holds no model; run `stream-nb train`, or check `--state`")
+    require_model(folder)
     database = Database(folder / _DATABASE, writing=False)
     try:
         _load(database, folder, router, whole=ledger, shelve=not waiting)
