@@ -13,6 +13,7 @@ import click
 from stream_nb.cli.applying import rare_collections
 from stream_nb.cli.options import with_settings
 from stream_nb.cli.progress import progress_bar
+from stream_nb.cli.reading import read_router
 from stream_nb.cli.stopping import stopping
 from stream_nb.errors import InputError
 from stream_nb.events import Mode
@@ -55,7 +56,7 @@ def command(
     if explain and not settings.reasons:
         settings = settings.model_copy(update={"reasons": _REASONS})
     with rare_collections():
-        router = _read_router(settings)
+        router = read_router(settings)
         if text is None:
             _predict_files(router, files, output, settings)
         else:
@@ -69,16 +70,6 @@ def _check_output(output: Path, files: Sequence[str]) -> None:
         raise click.UsageError("--output expects a name that ends in .csv or .jsonl")
     if output.exists() and any(file != "-" and output.samefile(file) for file in files):
         raise click.UsageError("--output names an input file, which it would replace")
-
-
-def _read_router(settings: Settings) -> "Router":
-    if settings.kafka:
-        from stream_nb.cli import cluster
-
-        return cluster.read_router(settings)
-    from stream_nb.runner import read_state
-
-    return read_state(settings)
 
 
 def _predict_text(router: "Router", text: str, settings: Settings) -> None:

@@ -26,10 +26,10 @@ def command(files: tuple[str, ...], settings: Settings) -> None:
 
     check_readable(files)
     if settings.kafka:
-        from stream_nb.cli import cluster
+        from stream_nb.cli.cluster import train
 
         with progress_bar("Reading", shown=settings.log_format == "text") as progress:
-            cluster.train(settings, read_files(files, settings, Mode.LEARN, progress=progress))
+            train(settings, read_files(files, settings, Mode.LEARN, progress=progress))
         return
 
     from stream_nb.runner import Runner
