@@ -58,3 +58,12 @@ def is_copy(state: State, term: Row) -> bool:
         if _alike(ticket, state.tickets[(now - back) % RECENT_TICKETS]):
             return True
     return False
+
+
+@step
+def is_echo(state: State) -> bool:
+    """Whether the current ticket nearly repeats one of the two before it, as in a flood."""
+    now, tickets = state.totals.tickets, state.tickets
+    ticket = tickets[now % RECENT_TICKETS]
+    last, second_last = tickets[(now - 1) % RECENT_TICKETS], tickets[(now - 2) % RECENT_TICKETS]
+    return _alike(ticket, last) or _alike(ticket, second_last)

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from stream_nb.compiling import step
-from stream_nb.drift.copies import sketch
+from stream_nb.drift.copies import is_echo, sketch
 from stream_nb.drift.mentions import ALONE, TokenArray, list_mentions
 from stream_nb.drift.state import FAMILIES, FAMILY_SLOTS, Row, State, touch
 from stream_nb.drift.terms import (
@@ -21,8 +21,8 @@ from stream_nb.text.tokens import DIGIT, FIELD, Bytes, combine
 
 # A ticket is a copy if so many of its terms say so: common terms are not asked.
 COPIED_SHARE: Final = 0.25
-# Junk and copies do not count as time in which a term went unmentioned. If they did, every
-# ordinary word would seem to surge when a flood of them ends.
+# Junk and floods of one message do not count as time in which a term went unmentioned. If they
+# did, every ordinary word would seem to surge when they end.
 UNSEEN_SHARE: Final = 0.8
 _FAMILY_MEMORY: Final = 1024  # Mentions.
 _ZERO, _NINE = b"09"
@@ -82,4 +82,4 @@ def count_terms(state: State, data: Bytes, tokens: TokenArray, backfill: int) ->
             candidate.is_field = tokens[mention.first].flags & FIELD != 0
             state.candidate_count += 1
     state.is_copy = copied > COPIED_SHARE * count
-    state.totals.ordinary += not state.is_copy and unseen <= UNSEEN_SHARE * count
+    state.totals.ordinary += not is_echo(state) and unseen <= UNSEEN_SHARE * count

@@ -1,7 +1,7 @@
 """Stores the state as a snapshot followed by deltas, in numbered values of bounded size.
 
 A snapshot replaces all that came before it once the deltas outweigh it, so the stored size stays
-within a few times the state's, and each change is written about twice.
+within about twice the state's, and so do the bytes written for each change.
 """
 
 import struct
@@ -132,7 +132,7 @@ class Journal:
 
     @property
     def wants_snapshot(self) -> bool:
-        outweighed = self._delta_size > max(_SMALL, 2 * self._snapshot_size)
+        outweighed = self._delta_size > max(_SMALL, self._snapshot_size)
         return outweighed or self._count >= MAX_VALUES
 
     def delta(self, ids: list[str], alerts: list[Alert]) -> dict[str, bytes | None]:
@@ -145,9 +145,9 @@ class Journal:
 
     def whole(self, ids: list[str], alerts: list[Alert]) -> dict[str, bytes]:
         """All of the state. This leaves the journal as it is."""
-        found = np.empty(STORED_WORDS, np.uint32)
-        extents, words = _copy_nonzero(self._memory, found, self._words)
-        return _values(Page(found.data[:extents], self._words.data[:words], ids, alerts), 0)
+        found, copied = np.empty(STORED_WORDS, np.uint32), np.empty(STORED_WORDS, np.uint64)
+        extents, words = _copy_nonzero(self._memory, found, copied)
+        return _values(Page(found.data[:extents], copied.data[:words], ids, alerts), 0)
 
     def snapshot(self, ids: list[str], alerts: list[Alert]) -> dict[str, bytes | None]:
         self._states["is_touched"] = self._states["touches"] = 0

@@ -37,9 +37,8 @@ BACKFILL: Final = 4
 AMBIGUOUS: Final = 8  # It has a capital, but starts a sentence.
 SINGLE: Final = 16  # Not a pair.
 
-OPENING: Final = (
-    48  # Tokens in which people say what a ticket is about. Only there are plain pairs.
-)
+# The tokens in which people say what a ticket is about. Beyond them, only names form pairs.
+OPENING: Final = 48
 MAX_WORD: Final = 64  # Bytes.
 MAX_CODE: Final = 20
 MAX_MODEL_NUMBER: Final = 6  # The 15 of "Pixel 15", the 10.15 of "macOS 10.15".
@@ -84,7 +83,7 @@ def _add(
     earlier = state.mentions[min(state.lookup[slot], count)]
     is_repeat = (state.lookup[slot] < count) & (earlier.key == key)
     earlier.traits |= traits * (is_term & is_repeat)
-    is_new = is_term & ~is_repeat
+    is_new = is_term & (not is_repeat)
     state.lookup[slot] = count if is_new else state.lookup[slot]
     return count + int(is_new)
 
@@ -104,7 +103,7 @@ def list_mentions(state: State, tokens: TokenArray, backfill: int) -> int:
         is_headline = _has(token, SUBJECT, SUBJECT) | (i < headline)
         place = backfill | HEADLINE * is_headline
         is_word, is_shaped = _is_word(token), is_name_shaped(token)
-        is_free = is_word & _has(token, 0, UNSPACED) & (is_headline | ~_is_glued(token))
+        is_free = is_word & _has(token, 0, UNSPACED) & (is_headline | (not _is_glued(token)))
         shape = SINGLE | NAME_SHAPED * is_shaped | AMBIGUOUS * _has(token, CAPITAL, CAPITAL)
         key = combine(token.key, ALONE)
         count = _add(state, count, is_free | _has(token, FIELD, FIELD), key, i, i, place | shape)
@@ -117,6 +116,6 @@ def list_mentions(state: State, tokens: TokenArray, backfill: int) -> int:
         count = _add(state, count, is_pair, key, i - 1, i, place | NAME_SHAPED * is_name)
 
         previous, follows_word = token.key, is_word
-        follows_capital = ~_has(token, 0, CAPITAL | INNER_CAPITAL)
+        follows_capital = not _has(token, 0, CAPITAL | INNER_CAPITAL)
         follows_unspaced = _has(token, UNSPACED, UNSPACED)
     return count

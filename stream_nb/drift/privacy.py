@@ -1,7 +1,7 @@
 """Decides whether a term may be named, from its spelling and from what stands around it.
 
 The tokeniser cuts an address or a phone number into pieces that look harmless one by one, so a
-term is refused if it overlaps anything that is private, a serial number, a date or muted.
+term is refused if it touches anything that is private, a serial number, a date or muted.
 """
 
 import re
@@ -10,64 +10,75 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Final
 
-_NEARBY: Final = 40  # Characters that hold any phone number, card number or date.
+_NEARBY: Final = 60  # Characters that hold any phone number, card number, date or muted phrase.
 _LANGUAGES: Final = "ar cs da de el en es fi fr he hi id it ja ko nl pl pt ru sv th tr uk zh"
 
-# Anything in a run of characters without a space makes the whole run unfit.
-_RUN: Final = re.compile(r"[^\s，。、；：！？]*")
+_BREAK: Final = re.compile(r"[\s，。、；：！？]")
+# Any of these makes unfit all that is joined to it without a break.
 _UNFIT_RUN: Final = re.compile(
     r"""
-      \S[@＠]\S | :// | \bwww\.                          # an address
-    | (?=[a-zA-Z_+/-]{0,15}[0-9])[a-zA-Z0-9_+/-]{21}     # a key, a token or a UUID
-    | (?<!0x)(?<![0-9a-zA-Z])(?=[0-9]*[a-fA-F]+[0-9]+[a-fA-F])[0-9a-fA-F]{7}  # a hash
-    | (?:[0-9]+[a-zA-Z]+){3} | (?:[a-zA-Z]+[0-9]+){3}    # letters and digits at random
-    | (?:[A-Z]+[a-z]{1,2}){5}                            # cases at random
+      \S[@＠]\S | :// | \bwww\.                      # an address
+    | (?=[a-zA-Z_+/-]{0,15}\d)[a-zA-Z\d_+/-]{16}     # a key, a token or a UUID
+    | \b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,}\b        # a hash
+    | \b(?=[A-F]*\d)(?=\d*[A-F])[\dA-F]{8,}\b
+    | \d[a-zA-Z]+\d+[a-zA-Z]                         # characters at random
+    | (?:[A-Z]+[a-z]{1,2}){5} | \b[a-z]{24} | [A-Z]{20}
     """,
-    re.VERBOSE,
+    re.VERBOSE | re.ASCII,
 )
 _UNFIT_SPAN: Final = re.compile(
     r"""
-      (?<![\d.])(?<!0[xX])(?!0[xX])\d(?:[ ().\u2010-\u2015/-]{0,2}\d){6,}  # phones, cards, dates
-    | \b[A-Z]{2}\d\d(?:\ ?[A-Z0-9]{4}){3,}                # a bank account
+      \d(?:[ ().\u2010-\u2015/-]{0,2}\d){6,}                # a phone, a card or a date
+    | \b[A-Z]{2}\d\d(?:\ ?[A-Z\d]{4}){3,}                  # a bank account
     | \b\d{1,4}([./-])\d\d?\1\d{2,4}\b | \b\d\d?[/:]\d\d?  # a date or a time
     | \d\ ?[年月日号년월일] | \d(?:st|nd|rd|th|\ ?[ap]m)\b
     """,
     re.VERBOSE,
 )
-# In a field of its own, a number this long is as likely to be a product's.
-_ORDER_NUMBER: Final = re.compile(r"(?<![\dxX])\d{6}|(?<![\w-])\d{5}|\#\ ?[\w-]*\d")
-
-
-@cache
-def _calendar_names() -> tuple[frozenset[str], frozenset[str]]:
-    """The names of months and days in common languages: in full, and abbreviated."""
-    from babel import Locale
-
-    full: set[str] = set()
-    short: set[str] = set()
-    for locale in map(Locale, _LANGUAGES.split()):
-        for table in (locale.months, locale.days):
-            for context in ("format", "stand-alone"):
-                full.update(map(_fold, table[context]["wide"].values()))
-                short.update(_fold(n).rstrip(".") for n in table[context]["abbreviated"].values())
-    return frozenset(full), frozenset(short)
+# Five digits after letters may be an error code. In a field of its own, any of these is as likely
+# to be a product's number.
+_ORDER_NUMBER: Final = re.compile(r"\d{6}|(?<![\w-])\d{5}|#\s?[\w-]*\d")
+_ERROR_CODE: Final = re.compile(r"\b0x[\da-f]{1,8}\b", re.IGNORECASE)
 
 
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _is_date(term: str, nearby: str) -> bool:
-    full, short = _calendar_names()
+@cache
+def _calendar_names(width: str) -> frozenset[str]:
+    """The names of months and days in common languages, `wide` or `abbreviated`."""
+    from babel import Locale
+
+    return frozenset(
+        _fold(name).rstrip(".")
+        for locale in map(Locale, _LANGUAGES.split())
+        for table in (locale.months, locale.days)
+        for context in ("format", "stand-alone")
+        for name in table[context][width].values()
+    )
+
+
+def _is_date(before: str, term: str, after: str) -> bool:
     words = {*re.split(r"[\d\s_-]+", _fold(term))}
-    return bool(words & full or (words & short and re.search(r"\d", nearby)))
+    if words & _calendar_names("wide"):
+        return True
+    is_by_number = re.search(r"\d", before[-4:] + term + after[:4])
+    return bool(is_by_number and words & _calendar_names("abbreviated"))
 
 
 def _mute_pattern(muted: str) -> str:
     words = (re.escape(word).replace(r"\*", r"\S*") for word in _fold(muted).split())
-    # Scripts without spaces have no word boundary to look for.
-    edge = "[0-9a-z\u00c0-\u08ff]"
-    return rf"(?<!{edge})" + r"\s+".join(words) + rf"(?!{edge})"
+    # Only scripts with spaces have word boundaries to look for.
+    spaced = "[0-9a-z\u00c0-\u0dff]"
+    inside_word = f"(?<={spaced}){spaced}"
+    return f"(?!{inside_word})" + r"\s+".join(words) + f"(?!{inside_word})"
+
+
+def _overlaps(pattern: re.Pattern[str], before: str, term: str, after: str) -> bool:
+    start, end = len(before), len(before) + len(term)
+    matches = pattern.finditer(before + term + after)
+    return any(match.start() < end and start < match.end() for match in matches)
 
 
 class Screen:
@@ -85,21 +96,16 @@ class Screen:
         self._muted = re.compile("|".join(patterns)) if patterns else None
 
     def allows(self, before: str, term: str, after: str, is_field: bool = False) -> bool:
-        left, right = _RUN.match(before[::-1]), _RUN.match(after)
-        assert left and right
-        if _UNFIT_RUN.search(left[0][::-1] + term + right[0]):
+        nearby = before[-_NEARBY:], term, after[:_NEARBY]
+        if self._muted and _overlaps(self._muted, *map(_fold, nearby)):
             return False
-        before, after = before[-_NEARBY:], after[:_NEARBY]
-        if _overlaps(_UNFIT_SPAN, before, term, after):
-            return False
-        if not is_field and _overlaps(_ORDER_NUMBER, before, term, after):
-            return False
-        if self._muted and _overlaps(self._muted, _fold(before), _fold(term), _fold(after)):
-            return False
-        return not _is_date(term, before[-4:] + term + after[:4])
-
-
-def _overlaps(pattern: re.Pattern[str], before: str, term: str, after: str) -> bool:
-    start, end = len(before), len(before) + len(term)
-    matches = pattern.finditer(before + term + after)
-    return any(match.start() < end and start < match.end() for match in matches)
+        # A field's name is the team's own word, and 0x80070057 is an error's.
+        term = _ERROR_CODE.sub("code", term.partition("=")[2] if is_field else term)
+        nearby = nearby[0], term, nearby[2]
+        run = _BREAK.split(before[::-1], 1)[0][::-1] + term + _BREAK.split(after, 1)[0]
+        return not (
+            _UNFIT_RUN.search(run)
+            or _overlaps(_UNFIT_SPAN, *nearby)
+            or (not is_field and _overlaps(_ORDER_NUMBER, *nearby))
+            or _is_date(*nearby)
+        )

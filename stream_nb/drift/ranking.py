@@ -16,14 +16,13 @@ from stream_nb.drift.state import REMEMBERED, Row, State, age
 from stream_nb.drift.terms import MISSING, find
 from stream_nb.text.tokens import combine
 
-WARM_UP: Final = 500  # Tickets.
 MIN_MENTIONS: Final = 4
 SERIAL_MENTIONS: Final = 25
 CONSECUTIVE: Final = 3  # Tickets this close are often one person's batch, so they count less.
 
 # Evidence, in nats. Plain words far outnumber names, so chance gives them more bursts.
-PLAIN_EVIDENCE: Final = 19.0
-NAME_EVIDENCE: Final = 11.5
+PLAIN_EVIDENCE: Final = 20.0
+NAME_EVIDENCE: Final = 12.0
 
 # What lowers a term's merit, which is at most 1.
 PAIR_COST: Final = 0.05  # Twice for a pair that ends in a number: versions come and go.
@@ -85,10 +84,13 @@ def _weigh(state: State, candidate: Row, history: int) -> None:
 
 
 @step
-def _is_filler(state: State, token: Row, word: Row) -> bool:
-    """Whether a word is common and plain, as "the" is in "the Zorblax"."""
-    is_common = word.mentions > FILLER_SHARE * age(state.totals.ordinary, word.since)
-    return is_common and not is_name_shaped(token) and _share(word.name_shaped, word.mentions) < 0.5
+def _is_filler(state: State, token: Row, word: Row, is_first: bool) -> bool:
+    """Whether a word of a pair is common and plain. A lone capital can end a name, not start it."""
+    if word.mentions <= FILLER_SHARE * age(state.totals.ordinary, word.since):
+        return False
+    if is_first and token.end - token.start == 1:
+        return True
+    return not is_name_shaped(token) and _share(word.name_shaped, word.mentions) < 0.5
 
 
 @step
@@ -122,7 +124,8 @@ def appraise(state: State, tokens: TokenArray, candidate: Row) -> None:
             slot = find(state, combine(tokens[place].key, ALONE))
             if slot != MISSING:
                 word = state.terms[slot]
-                candidate.has_filler |= _is_filler(state, tokens[place], word)
+                is_first = place == candidate.first
+                candidate.has_filler |= _is_filler(state, tokens[place], word, is_first)
                 if word.pace:  # A phrase is no news if it only follows from a reported word.
                     history = min(history, age(now, word.run_start))
     _weigh(state, candidate, history)
@@ -172,7 +175,7 @@ def _merit_needed(state: State, candidate: Row) -> float:
 def judge(state: State, tokens: TokenArray) -> bool:
     """Mark the candidates that are due for an alert; return whether there are any."""
     any_due = False
-    for i in range(state.candidate_count if state.totals.tickets >= WARM_UP else 0):
+    for i in range(state.candidate_count):
         candidate = state.candidates[i]
         candidate.is_due = False
         term = state.terms[candidate.slot]

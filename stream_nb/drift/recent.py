@@ -30,8 +30,8 @@ class Recent:
         """The ticket id of each row, up to the one that is being reported."""
         self.queue_names: Sequence[str] = ()
         self._totals = states["totals"][0]
-        self._tickets = states["tickets"][0]
-        self._outcomes = states["outcomes"][0]
+        self._tickets: NDArray[Any] = states["tickets"][0]
+        self._outcomes: NDArray[Any] = states["outcomes"][0]
 
     def age(self, position: int) -> int:
         """How many tickets have come since the one at a position."""
@@ -49,7 +49,7 @@ class Recent:
         if age >= RECENT_TICKETS:
             return Ticket(None, None, -1, 0.0)
         place = (int(self._totals["tickets"]) - age) % RECENT_TICKETS
-        _, time, row, queue, confidence, _ = self._tickets[place].item()
+        _, time, row, queue, confidence, *_ = self._tickets[place].item()
         created = None if isnan(time) else format_time(time)
         return Ticket(self.id_of(row), created, queue, confidence / 100)
 

@@ -20,11 +20,12 @@ from stream_nb.drift.state import (
     State,
     touch,
 )
-from stream_nb.drift.stories import gather
+from stream_nb.drift.stories import gather, note_news
 from stream_nb.text.tokens import Bytes
 
 TERMS_DUE, ERRORS_UP, QUEUE_ERRORS_UP, REVIEWS_UP, MIX_SHIFTED = (1 << bit for bit in range(5))
 FINISHED: Final = -1
+WARM_UP: Final = 500  # The first tickets show which terms are normal, as a backfill does.
 
 
 @step
@@ -35,7 +36,9 @@ def _ticket(state: State, row: Row, data: Bytes, tokens: TokenArray) -> int:
     ticket.time, ticket.row, ticket.queue = row.time, state.totals.rows, row.queue
     ticket.confidence, ticket.decision = row.confidence * 100 + 0.5, UNCOUNTED
     touch(state, TICKETS, place)
-    count_terms(state, data, tokens, BACKFILL if row.baseline else 0)
+    is_baseline = row.baseline or state.totals.tickets <= WARM_UP
+    count_terms(state, data, tokens, BACKFILL if is_baseline else 0)
+    note_news(state)
     if row.baseline:
         return 0
     found = TERMS_DUE * (judge(state, tokens) and gather(state, tokens))

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined
-from stream_nb.content import MAX_SUBJECT, MAX_TEXT
-from stream_nb.events import MAX_FIELD_VALUES
+from stream_nb.content import MAX_FIELD_VALUES, MAX_SUBJECT, MAX_TEXT
 
 # numba's records have no static type.
 State = Any
@@ -70,6 +69,7 @@ TICKET: Final = _record(
     queue="i2",
     confidence="u1",  # In hundredths.
     decision="u1",
+    has_news="?",  # It holds a term that was reported lately.
 )
 UNCOUNTED, AUTO, REVIEW = range(3)  # A backfill's tickets and copies are left out of the rates.
 
@@ -83,7 +83,7 @@ QUEUE: Final = _record(errors=RATE, share=RATE, in_block="u4")
 TOTALS: Final = _record(
     rows="i8",
     tickets="i8",
-    ordinary="i8",  # Tickets that were not copies, nor mostly unknown words.
+    ordinary="i8",  # Tickets that were no echo of the last, nor mostly unknown words.
     outcomes="i8",
     queues="i8",
     in_block="i8",

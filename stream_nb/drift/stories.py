@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 from stream_nb.compiling import inlined, kernel, step
 from stream_nb.drift.mentions import TokenArray
 from stream_nb.drift.ranking import MIN_MENTIONS, appraise, pressure
-from stream_nb.drift.state import REMEMBERED, Row, State
+from stream_nb.drift.state import RECENT_TICKETS, REMEMBERED, Row, State, age
 from stream_nb.drift.terms import MAX_SHORT, MISSING
 
 SAME_STORY: Final = 0.6  # The share of a term's tickets that another term must be in.
 COMPANION_EVIDENCE: Final = 6.0
+# A new subject brings plain words with it. They stay quiet for a while; further names do not.
+NEWS_LASTS: Final = 3000  # Tickets.
+FOLLOWER_SHARE: Final = 0.75
 
 
 @step
@@ -39,6 +42,28 @@ def _may_join(state: State, candidate: Row, other: Row) -> bool:
 
 
 @step
+def note_news(state: State) -> None:
+    """Record whether the current ticket holds a term that was reported lately."""
+    now, has_news = state.totals.tickets, False
+    for i in range(state.candidate_count):
+        term = state.terms[state.candidates[i].slot]
+        is_recent = term.pace > 0 and age(now, term.run_start) < NEWS_LASTS
+        has_news |= is_recent and not state.candidates[i].is_field
+    state.tickets[now % RECENT_TICKETS].has_news = has_news
+
+
+@step
+def _follows_news(state: State, candidate: Row) -> bool:
+    """Whether nearly all of a term's latest tickets were about something already reported."""
+    position, gaps = state.totals.tickets, state.terms[candidate.slot].gaps
+    found, count = 0, min(candidate.mentions, REMEMBERED)
+    for i in range(count):
+        position -= gaps[i - 1] if i else 0
+        found += state.tickets[position % RECENT_TICKETS].has_news
+    return found >= FOLLOWER_SHARE * count
+
+
+@step
 def _is_told(state: State, candidate: Row) -> bool:
     """Whether a term that has been reported stands in most of this one's tickets."""
     for i in range(state.candidate_count):
@@ -46,7 +71,7 @@ def _is_told(state: State, candidate: Row) -> bool:
         is_reported = state.terms[other.slot].pace and _may_join(state, candidate, other)
         if is_reported and _shared(state, candidate, other) >= SAME_STORY:
             return True
-    return False
+    return not (candidate.is_name or candidate.is_field) and _follows_news(state, candidate)
 
 
 @inlined

@@ -10,7 +10,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.content import PART, VALUE
+from stream_nb.content import VALUE
 from stream_nb.drift.mentions import TokenArray
 from stream_nb.drift.privacy import Screen
 from stream_nb.drift.recent import Recent
@@ -78,12 +78,13 @@ class Text:
 
     def is_fit(self, name: Name) -> bool:
         start, end = self._starts.item(name.first), self._ends.item(name.last)
-        before = bytes(self._data[max(start - _CONTEXT, 0) : start])
-        after = bytes(self._data[end : end + _CONTEXT])
+        # What separates tickets and their parts is not UTF-8, so the context ends there.
+        before = str(self._data[max(start - _CONTEXT, 0) : start], errors="replace")
+        after = str(self._data[end : end + _CONTEXT], errors="replace")
         return self._screen.allows(
-            before.rpartition(PART)[2].rpartition(b"\xfd")[2].decode(errors="ignore"),
+            before.rpartition("\N{REPLACEMENT CHARACTER}")[2],
             self.spell(name),
-            after.partition(PART)[0].partition(b"\xfd")[0].decode(errors="ignore"),
+            after.partition("\N{REPLACEMENT CHARACTER}")[0],
             is_field=name.candidate.is_field,
         )
 
@@ -116,9 +117,10 @@ class Text:
     def names(self, story: list[Candidate]) -> list[Name]:
         """What an alert on a story should name; nothing if its leading term may not be named."""
         lead = story[0]
-        names = [self.widen(lead, story)]
-        if not self.is_fit(names[0]):
+        fit = next(filter(self.is_fit, (self.widen(lead, story), _alone(lead))), None)
+        if fit is None:
             return []
+        names = [fit]
         for other in sorted(story, key=lambda other: (-other.merit, -other.evidence)):
             is_worthy = other.is_real and other.merit >= lead.merit / 2 and not other.has_filler
             if is_worthy and other.shared >= SAME_STORY and len(names) < MAX_TERMS:
@@ -173,7 +175,7 @@ class TermReporter:
             + (f", with {listed(quoted[1:])}" if quoted[1:] else "")
             + f": in {lead.mentions} of the last {lead.span + 1:,} tickets"
             + (f", since {since[:10]} {since[11:16]} UTC" if since else "")
-            + ("." if lead.is_new else f", against {lead.expected:.1f} expected.")
+            + ("." if lead.is_new else f", against {terms[0]['expected']:g} expected.")
             + destination(queues)
         )
         return compose(

@@ -38,6 +38,7 @@ RUN_RATIO: Final = 4.0
 _RUN_GAIN: Final = math.log(RUN_RATIO) / (RUN_RATIO - 1)
 MIN_RUN: Final = 3
 HISTORY: Final = 1 << 18  # Tickets after which a term's past counts half.
+MIN_HISTORY: Final = 2000  # Tickets that count as a past even if none of them was ordinary.
 QUIET_TICKETS: Final = 1000
 QUIET_SLOWDOWN: Final = 10
 
@@ -91,7 +92,8 @@ def _promote(state: State, key: np.uint64, sighting: Row, absent: int) -> int:
     touch(state, TAGS, slot)
     term = state.terms[slot]
     term.mentions = 1
-    term.since = state.totals.ordinary - min(absent, without_row)
+    ordinary = state.totals.ordinary
+    term.since = ordinary - min(absent, without_row, max(ordinary, MIN_HISTORY))
     term.first = term.run_start = term.last = sighting.position
     term.run = 0 if sighting.tag & BACKFILL else 1
     term.in_headline = sighting.tag & HEADLINE != 0

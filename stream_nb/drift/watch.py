@@ -40,7 +40,7 @@ class Watch:
         self._recent = Recent(self._states)
         self._ids = self._recent.ids
         self._terms = TermReporter(self._states, self._recent, Screen(settings.mute))
-        self._rates = RateReporter(self._states, self._recent)
+        self._rates = RateReporter(self._states, self._recent, settings.sensitivity)
         self._alerts: deque[Alert] = deque(maxlen=KEPT_ALERTS)
         self._new_ids = self._new_alerts = 0
 

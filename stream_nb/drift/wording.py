@@ -48,10 +48,10 @@ def listed(items: Sequence[str]) -> str:
 
 def destination(queues: Sequence[QueueShare]) -> str:
     """A sentence on where an alert's tickets went; empty if they were not routed."""
-    if not queues or queues[0]["label"] is None:
+    if all(queue["label"] is None for queue in queues):
         return ""
     top, total = queues[0], sum(queue["tickets"] for queue in queues)
-    return (
-        f" {top['tickets']} of the latest {total} went to {top['label']}, "
-        f"with confidence {top['confidence']:.2f}."
-    )
+    if top["label"] is not None and 2 * top["tickets"] > total:
+        return f" Most went to {top['label']}, with confidence {top['confidence']:.2f}."
+    confidence = sum(queue["tickets"] * queue["confidence"] for queue in queues) / total
+    return f" No one queue got most of them; confidence was {confidence:.2f}."
