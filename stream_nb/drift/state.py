@@ -93,6 +93,7 @@ TOTALS: Final = _record(
     reviews=RATE,
 )
 
+# A term of the current ticket, with its first and last token.
 MENTION: Final = _record(key="u8", first="u2", last="u2", traits="u1")
 
 # A term of the current ticket that is in a run, and how that run was judged.
@@ -131,6 +132,7 @@ STORED_WORDS: Final = _record(**_STORED).itemsize // WORD
 
 STATE: Final = _record(
     **_STORED,
+    # The rest is working space, which no later row depends on.
     touched=("u4", STORED_WORDS),
     is_touched=("u8", STORED_WORDS // 64 + 1),
     touches="i8",

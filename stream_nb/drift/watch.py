@@ -12,6 +12,7 @@ from stream_nb.drift.journal import Journal
 from stream_nb.drift.observations import OBSERVATION, Observations
 from stream_nb.drift.privacy import Screen
 from stream_nb.drift.rate_alerts import RateReporter
+from stream_nb.drift.rates import weigh_shifts
 from stream_nb.drift.recent import Recent
 from stream_nb.drift.scan import (
     ERRORS_UP,
@@ -23,6 +24,7 @@ from stream_nb.drift.scan import (
     scan,
 )
 from stream_nb.drift.state import new_state
+from stream_nb.drift.stories import settle
 from stream_nb.drift.term_alerts import TermReporter
 from stream_nb.results import Alert
 from stream_nb.settings.drift import DriftSettings
@@ -102,6 +104,10 @@ class Watch:
             self._alerts.extend(page.alerts)
 
     def warm_up(self) -> None:
-        """Compile or load the kernels."""
-        tokens = Tokeniser()([pack("", "")])
-        self.observe(Observations(np.zeros(0, OBSERVATION), [], tokens, []))
+        """Compile or load the kernels, on a watch of their own."""
+        spare, tokens = Watch(DriftSettings()), Tokeniser()([pack("", "")])
+        spare.observe(Observations(np.zeros(1, OBSERVATION), [""], tokens, []))
+        settle(spare._states, tokens.tokens, np.array([False]))
+        weigh_shifts(spare._states, np.empty(0))
+        spare.take_changes()
+        spare.restore(spare.state())

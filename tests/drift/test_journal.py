@@ -120,3 +120,10 @@ def test_damage_and_other_versions_are_refused(whole):
             restored(stored)
     with pytest.raises(StateError, match="version 99"):
         restored(whole[1] | {first: b"\x63" + value[1:]})
+
+
+def test_warming_up_leaves_no_trace():
+    watch = Watch(DriftSettings())
+    watch.warm_up()
+    assert watch.take_changes() == {}
+    assert watch.state() == Watch(DriftSettings()).state()
