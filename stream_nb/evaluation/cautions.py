@@ -6,6 +6,7 @@ from typing import Final
 from stream_nb.evaluation.export import SPLIT_COLUMN, Export
 from stream_nb.evaluation.report import Leak
 from stream_nb.evaluation.trial import Trial
+from stream_nb.events import queue_key
 from stream_nb.settings import Settings
 
 # Below this, accuracy is uncertain by more than about four points.
@@ -38,7 +39,7 @@ def cautions(export: Export, trial: Trial, leaks: list[Leak], settings: Settings
             "ones. Unless live traffic repeats itself as much, these figures are too high."
         )
     named = {*settings.costs, *settings.queue_precision, *settings.never_auto}
-    if absent := sorted(named.difference(trial.queues)):
+    if absent := sorted(name for name in named if queue_key(name) not in trial.keys):
         yield f"The settings name queues that the export does not have: {', '.join(absent)}."
     if len(trial.scored) < FEW_TICKETS:
         yield f"Only {len(trial.scored):,} tickets were scored, so the figures are rough."

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Final
 
-from stream_nb.events import Event
+from stream_nb.events import Event, queue_key
 from stream_nb.results import Rejected
 
 Row = tuple[Mapping[str, Any], list[Event | Rejected]]
@@ -39,6 +39,15 @@ class Export:
         self.rejected += test.rejected
         self.first_rejection = self.first_rejection or test.first_rejection
         self.labels_without_ticket += test.labels_without_ticket
+        _spell_alike(self.cases)
+
+
+def _spell_alike(cases: Iterable[Case]) -> None:
+    """Give labels that the router takes for one queue their first spelling."""
+    spellings: dict[str, str] = {}
+    for case in cases:
+        if case.label is not None:
+            case.label = spellings.setdefault(queue_key(case.label), case.label)
 
 
 def _split_of(row: Mapping[str, Any]) -> str | None:
@@ -82,4 +91,5 @@ def collect(rows: Iterable[Row], ignore_actors: Iterable[str] = ()) -> Export:
     for case in export.cases:
         if label := labels.get(case.id):
             case.label, case.labeled_at = label.label, label.labeled_at
+    _spell_alike(export.cases)
     return export

@@ -12,6 +12,7 @@ from stream_nb.evaluation.metrics import Outcomes
 from stream_nb.evaluation.replay import Replay, View, record
 from stream_nb.evaluation.report import Automation, Scores
 from stream_nb.evaluation.schedule import LabelDelay, plan
+from stream_nb.events import queue_key
 from stream_nb.results import Result
 
 
@@ -25,7 +26,9 @@ class Trial:
         self.learned = [case for case in labelled if not case.held_out]
         self.held_out = labelled[len(self.learned) :]
         self.scored = self.held_out or self.learned
-        self._costs = np.array([costs.get(queue, 1.0) for queue in self.queues]) if costs else None
+        self.keys = list(map(queue_key, self.queues))
+        costs = {queue_key(name): cost for name, cost in costs.items()}
+        self._costs = np.array([costs.get(key, 1.0) for key in self.keys]) if costs else None
         self._check(export)
 
     def _check(self, export: Export) -> None:

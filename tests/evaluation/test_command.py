@@ -75,6 +75,14 @@ def test_a_test_file_scores_as_a_split_column_does(make_tickets, report_of, writ
     assert (by_file["method"]["learned"], by_file["method"]["scored"]) == (400, 100)
 
 
+def test_a_queue_is_one_queue_in_any_letter_case(make_tickets, report_of, write):
+    train, test = make_tickets(300), make_tickets(100, seed=1)
+    plain = report_of(train, "--test", write(test), "--costs", "cards=4")
+    mixed = train[:100] + [ticket | {"label": ticket["label"].title()} for ticket in train[100:]]
+    upper = write(ticket | {"label": ticket["label"].upper()} for ticket in test)
+    assert report_of(mixed, "--test", upper, "--costs", "CARDS=4") == plain
+
+
 def test_test_labels_are_never_learned(make_tickets, report_of):
     unheard_of = [t | {"label": "other", "text": "brand new"} for t in make_tickets(50, seed=1)]
     report = report_of(make_tickets(100) + marked(unheard_of, "test"))

@@ -1,15 +1,13 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.web.conftest import browser  # noqa: F401
-
 MARKUP = '</text></svg><img src=x onerror="document.title=1">'
 QUEUES = ("<b>a</b> & co", r"$\nope{$ or $5", "_</svg><i>", "账单 बिल", "{{ 7 * 7 }}\x00")
 TERM = "<b>Zorblax</b>"
 
 
 @pytest.fixture
-def page(browser):  # noqa: F811
+def page(browser):
     with browser.new_page() as page:
         yield page
 

@@ -1,5 +1,3 @@
-import os
-import shutil
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -29,19 +27,3 @@ def start(tmp_path):
             return SimpleNamespace(runner=runner, url=url, client=client)
 
         yield start
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        required = os.environ.get("STREAM_NB_REQUIRE_BROWSER") == "1"
-        (pytest.fail if required else pytest.skip)("needs `chromium` on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    # Names under .test lead to this machine, and no other name leads anywhere.
-    names = "MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=[f"--host-resolver-rules={names}", "--no-proxy-server"]
-        )
