@@ -15,7 +15,6 @@ from confluent_kafka import (
     OFFSET_BEGINNING,
     OFFSET_END,
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Producer,
@@ -67,7 +66,7 @@ class Deployment(ExitStack):
         self.topics = Topics(self.settings())
         self.config = {"bootstrap.servers": address, "log_level": 0}
         self.admin = AdminClient(self.config)
-        self._producer = None
+        self._producer, self._onlookers = None, {}
 
     def settings(self, state="a", **values):
         return Settings(**self.values | values, state=self.folder / state)
@@ -150,9 +149,13 @@ class Deployment(ExitStack):
         return {p.partition: answer.result().offset for p, answer in answers.items()}
 
     def routed(self, group=None):
-        asked = [ConsumerGroupTopicPartitions(group or self.topics.router_group)]
-        (answer,) = self.admin.list_consumer_group_offsets(asked, request_timeout=10).values()
-        return {p.partition: p.offset for p in answer.result().topic_partitions}
+        group, topic = group or self.topics.router_group, self.topics.tickets
+        if group not in self._onlookers:
+            options = {"group.id": group, "isolation.level": "read_uncommitted"}
+            self._onlookers[group] = self.enter_context(closing(Consumer(self.config | options)))
+        asked = [TopicPartition(topic, index) for index in self.partitions(topic)]
+        found = self._onlookers[group].committed(asked, 10)
+        return {p.partition: p.offset for p in found if p.offset >= 0}
 
     def learned(self):
         """The learner's offsets in each topic, if the ledger ends on a committed transaction."""

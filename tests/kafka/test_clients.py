@@ -3,6 +3,7 @@
 import signal
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from kafka.partitioner import murmur2
@@ -145,7 +146,7 @@ def test_an_evicted_member_cannot_commit_offsets(deployment):
     offsets = {(topic, 0): Committed(7, "")}
     with pytest.raises(Interrupted):
         session.transact(session.producer(topic, 30), {}, offsets, before)
-    assert session.admin.group_offsets(group) == {}
+    assert session.admin.group_offsets(group, [(topic, 0)]) == {}
 
 
 def test_offsets_are_read_only_once_their_transaction_has_ended(deployment):
@@ -180,4 +181,16 @@ def test_a_member_commits_nothing_of_its_own_accord(deployment):
         member = join(other, deployment.topics.router_group, topic)
         eventually(lambda: member.poll(10, 0.1))
     time.sleep(0.2)
-    assert session.admin.group_offsets(deployment.topics.router_group) == {}
+    assert session.admin.group_offsets(deployment.topics.router_group, [(topic, 0)]) == {}
+
+
+def test_either_library_reads_an_offsets_note(deployment):
+    session = open_session(deployment)
+    topic, group = deployment.topics.labels, deployment.topics.router_group
+    offsets = {(topic, 0): Committed(0, "a note")}
+    session.transact(
+        session.producer(topic, 30), {}, offsets, join(session, group, topic).membership()
+    )
+    for library in ("kafka-python", "confluent"):
+        admin = open_session(deployment, kafka_client=library).admin
+        assert eventually(partial(admin.group_offsets, group, [(topic, 0)])) == offsets

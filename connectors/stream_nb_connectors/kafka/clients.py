@@ -61,6 +61,9 @@ class Committed(NamedTuple):
     note: str
 
 
+Commits = dict[Partition, Committed]
+
+
 class Topic(NamedTuple):
     id: str
     """Differs between a topic and one that was made again under its name."""
@@ -80,7 +83,7 @@ class Admin(Protocol):
 
     def offsets(self, partitions: Collection[Partition], edge: Edge) -> Offsets: ...
 
-    def group_offsets(self, group: str) -> dict[Partition, Committed]:
+    def group_offsets(self, group: str, partitions: Collection[Partition]) -> Commits:
         """What a group has committed so far, without waiting for its open transactions."""
 
     def close(self) -> None: ...
@@ -100,7 +103,7 @@ class Consumer(Protocol):
         None from when it loses its partitions until `reassigned` has news.
         """
 
-    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Committed]:
+    def committed(self, partitions: Collection[Partition]) -> Commits:
         """The group's offsets, once no open transaction can change them."""
 
     def seek(self, offsets: Offsets) -> None:

@@ -21,6 +21,7 @@ from stream_nb_connectors.kafka.clients import (
     FETCH_BYTES,
     TIMEOUT,
     Access,
+    Commits,
     Committed,
     Edge,
     Interrupted,
@@ -82,7 +83,7 @@ class ConfluentClient:
         } | {name: str(value) for name, value in secured.items() if value}
 
     def admin(self) -> "ConfluentAdmin":
-        return ConfluentAdmin(self._access, self._make(AdminClient, {}))
+        return ConfluentAdmin(self._access, self._make)
 
     def consumer(self, group: str | None = None, name: str | None = None) -> "ConfluentConsumer":
         session = int(self._settings.session_timeout.total_seconds() * 1000)
@@ -124,8 +125,10 @@ class ConfluentClient:
 
 
 class ConfluentAdmin:
-    def __init__(self, access: Access, admin: Any) -> None:
-        self._access, self._admin = access, admin
+    def __init__(self, access: Access, make: Callable[..., Any]) -> None:
+        self._access, self._make = access, make
+        self._admin = admin = make(AdminClient, {})
+        self._onlookers: dict[str, ConfluentConsumer] = {}
         with _translated(access, connecting=True):
             try:
                 self._brokers = len(
@@ -171,12 +174,17 @@ class ConfluentAdmin:
         )
         return {(p.topic, p.partition): self._result(a, p.topic).offset for p, a in answers.items()}
 
-    def group_offsets(self, group: str) -> dict[Partition, Committed]:
-        asked = [confluent.ConsumerGroupTopicPartitions(group)]
-        answer = self._admin.list_consumer_group_offsets(asked, request_timeout=TIMEOUT)[group]
-        return _committed(self._access, self._result(answer, group).topic_partitions)
+    def group_offsets(self, group: str, partitions: Collection[Partition]) -> Commits:
+        # Through a consumer that never joins: the admin call hangs once the coordinator restarts.
+        if group not in self._onlookers:
+            options = {"group.id": group, "isolation.level": "read_uncommitted"}
+            consumer = self._make(confluent.Consumer, options | {"enable.auto.commit": False})
+            self._onlookers[group] = ConfluentConsumer(self._access, consumer)
+        return self._onlookers[group].committed(partitions)
 
     def close(self) -> None:
+        for onlooker in self._onlookers.values():
+            onlooker.close()
         del self._admin
 
     def _result(self, answer: Any, name: str) -> Any:
@@ -189,15 +197,6 @@ class ConfluentAdmin:
 def _failed_with(answer: Any, *codes: int) -> bool:
     error = answer.exception()
     return isinstance(error, KafkaException) and error.args[0].code() in codes
-
-
-def _committed(access: Access, found: Sequence[Any]) -> dict[Partition, Committed]:
-    for partition in found:
-        if partition.error:
-            with _translated(access):
-                raise KafkaException(partition.error)
-    held = (p for p in found if p.offset >= 0)
-    return {(p.topic, p.partition): Committed(p.offset, p.metadata or "") for p in held}
 
 
 class _Message(msgspec.Struct, gc=False):
@@ -237,10 +236,13 @@ class ConfluentConsumer:
         member = self._consumer.consumer_group_metadata()
         return member if self._is_member and self._consumer.memberid() else None
 
-    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Committed]:
+    def committed(self, partitions: Collection[Partition]) -> Commits:
         with _translated(self._access):
             found = self._consumer.committed([TopicPartition(*p) for p in partitions], TIMEOUT * 2)
-        return _committed(self._access, found)
+            if error := next((p.error for p in found if p.error), None):
+                raise KafkaException(error)
+        held = (p for p in found if p.offset >= 0)
+        return {(p.topic, p.partition): Committed(p.offset, p.metadata or "") for p in held}
 
     def seek(self, offsets: Offsets) -> None:
         self._positions = dict(offsets)

@@ -70,7 +70,7 @@ class Intake:
         if not self._held:
             return {}
         session = self._session
-        group = session.admin.group_offsets(session.topics.router_group)
+        group = session.routed()
         routed = group_positions(group, session.layout)
         unrouted = float("inf") if not group and time.monotonic() > self._alone_from else 0
         released: dict[Partition, Sequence[Message]] = {}

@@ -50,8 +50,7 @@ def group_positions(committed: Mapping[Partition, Committed], layout: Layout) ->
 
 def backlog_partitions(committed: Mapping[Partition, Committed], topic: Topic) -> int:
     """How many partitions `--route-from latest` may skip: those that the first router found."""
-    # confluent-kafka commits a note with a NUL after it.
-    notes = (at.note.rstrip("\0").partition(" ") for at in committed.values())
+    notes = (at.note.partition(" ") for at in committed.values())
     counts = (int(count) for topic_id, _, count in notes if topic_id == topic.id)
     return min(counts, default=topic.partitions)
 

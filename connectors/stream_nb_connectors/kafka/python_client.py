@@ -19,6 +19,7 @@ from stream_nb_connectors.kafka.clients import (
     FETCH_BYTES,
     TIMEOUT,
     Access,
+    Commits,
     Committed,
     Edge,
     Interrupted,
@@ -38,6 +39,8 @@ _REFUSALS: Final = (
     errors.MessageSizeTooLargeError,
     errors.RecordListTooLargeError,
 )
+# confluent-kafka ends an offset's note with this, and reads past the end of one that lacks it.
+_END_OF_NOTE: Final = "\0"
 _KINDS: Final = (kafka.KafkaAdminClient, kafka.KafkaConsumer, kafka.KafkaProducer)
 
 
@@ -156,6 +159,10 @@ def _typed(name: str, value: object) -> tuple[str, object]:
         raise SettingsError(f"kafka_properties: {name} expects {wanted.__name__}") from None
 
 
+def _committed(at: Any) -> Committed:
+    return Committed(at.offset, (at.metadata or "").removesuffix(_END_OF_NOTE))
+
+
 class PythonAdmin(_Calls):
     def __init__(self, access: Access, admin: Any) -> None:
         super().__init__(access)
@@ -196,9 +203,10 @@ class PythonAdmin(_Calls):
         found = self._bounded(self._admin.list_partition_offsets, wanted, level)
         return {partition: found[partition].offset for partition in partitions}
 
-    def group_offsets(self, group: str) -> dict[Partition, Committed]:
-        found = self._bounded(self._admin.list_group_offsets, group)[group]
-        return {p: Committed(at.offset, at.metadata or "") for p, at in found.items()}
+    def group_offsets(self, group: str, partitions: Collection[Partition]) -> Commits:
+        asked = {group: [TopicPartition(*partition) for partition in partitions]}
+        found = self._bounded(self._admin.list_group_offsets, asked)[group]
+        return {partition: _committed(at) for partition, at in found.items() if at.offset >= 0}
 
     def close(self) -> None:
         with suppress(ServiceError):
@@ -246,13 +254,13 @@ class PythonConsumer(_Calls):
         is_member = self._deals.holds and member.generation_id >= 0 and member.member_id
         return member if is_member else None
 
-    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Committed]:
+    def committed(self, partitions: Collection[Partition]) -> Commits:
         found = {}
         for partition in partitions:
             with self._translated():
                 at = self._consumer.committed(TopicPartition(*partition), True, TIMEOUT * 2000)
             if at is not None:
-                found[partition] = Committed(at.offset, at.metadata or "")
+                found[partition] = _committed(at)
         return found
 
     def seek(self, offsets: Offsets) -> None:
@@ -323,7 +331,10 @@ class PythonProducer(_Calls):
         return {topic: futures[-1].value.offset + 1 for topic, futures in sent.items()}
 
     def send_offsets(self, offsets: Mapping[Partition, Committed], membership: Any) -> None:
-        spelled = {TopicPartition(*p): OffsetAndMetadata(*at) for p, at in offsets.items()}
+        spelled = {
+            TopicPartition(*p): OffsetAndMetadata(at.offset, at.note + _END_OF_NOTE)
+            for p, at in offsets.items()
+        }
         self._bounded(self._producer.send_offsets_to_transaction, spelled, membership)
 
     def commit(self) -> None:

@@ -42,7 +42,7 @@ class Routing:
         # First, since this aborts the transaction that a killed run of this worker left open.
         timeout = self._settings.session_timeout.total_seconds()
         self._producer = session.producer(topics.own(f"router-{worker_id}"), timeout)
-        group = session.admin.group_offsets(topics.router_group)
+        group = session.routed()
         if not group:
             self._pace.learn_first()
         tickets = session.layout[topics.tickets]

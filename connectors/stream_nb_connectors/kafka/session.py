@@ -14,6 +14,7 @@ from typing import Any, Final
 
 from stream_nb_connectors.kafka.clients import (
     Client,
+    Commits,
     Committed,
     Consumer,
     Interrupted,
@@ -57,6 +58,11 @@ class Session(ExitStack):
 
     def partitions(self, *names: str) -> list[Partition]:
         return [(name, index) for name in names for index in range(self.layout[name].partitions)]
+
+    def routed(self) -> Commits:
+        """What the routers have committed."""
+        tickets = self.partitions(self.topics.tickets)
+        return self.admin.group_offsets(self.topics.router_group, tickets)
 
     def check(self) -> None:
         """Call between reading and writing: an offset means nothing in a recreated topic."""

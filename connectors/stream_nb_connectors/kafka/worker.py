@@ -151,7 +151,7 @@ class Worker:
                 session.check()
                 read = replica.learned.offsets(layout) | replica.followed.offsets(layout)
                 read = {p: offset for p, offset in read.items() if p[0] != topics.tickets}
-                read |= group_positions(admin.group_offsets(topics.router_group), layout)
+                read |= group_positions(session.routed(), layout)
                 read = admin.offsets(partitions, "first") | read
                 ends = admin.offsets(partitions, "stable")
                 self._lag = {
