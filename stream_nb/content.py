@@ -39,13 +39,20 @@ def pack(subject: str, text: str, fields: Iterable[tuple[str, str]] = ()) -> byt
     >>> unpack(pack("Card lost", "", [("tags", "vip"), ("tags", "eu")]))
     {'subject': 'Card lost', 'text': '', 'fields': {'tags': ['eu', 'vip']}}
     """
-    packed = PART + _encode(text, MAX_TEXT)
-    if subject:
-        packed = _encode(subject, MAX_SUBJECT) + packed
-    if fields:
-        pairs = {_encode(name, MAX_VALUE) + VALUE + _encode(v, MAX_VALUE) for name, v in fields}
-        packed = PART.join([packed, *sorted(pairs)])
-    return packed
+    packed = pack_text(subject, text)
+    return with_fields(packed, [pack_field(name, value) for name, value in fields])
+
+
+def pack_text(subject: str, text: str) -> bytes:
+    return (_encode(subject, MAX_SUBJECT) if subject else b"") + PART + _encode(text, MAX_TEXT)
+
+
+def pack_field(name: str, value: str) -> bytes:
+    return PART + _encode(name, MAX_VALUE) + VALUE + _encode(value, MAX_VALUE)
+
+
+def with_fields(packed: bytes, fields: Iterable[bytes]) -> bytes:
+    return packed + b"".join(sorted(set(fields)))
 
 
 def split(packed: bytes) -> tuple[str, str, list[tuple[str, str]]]:

@@ -16,7 +16,7 @@ from typing import Any, Final, Literal
 
 import msgspec
 
-from stream_nb.content import MAX_FIELD_VALUES, pack
+from stream_nb.content import MAX_FIELD_VALUES, MAX_VALUE, pack_field, pack_text, with_fields
 from stream_nb.errors import BadRecord
 
 MAX_ID: Final = 512
@@ -24,6 +24,7 @@ MAX_LABEL: Final = 256
 # Larger epoch numbers are milliseconds: as seconds they would lie after the year 5000.
 _MILLISECONDS_FROM: Final = 1e11
 _LAST_TIME: Final = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+_CACHED: Final = 4 * MAX_VALUE  # No more of a value is ever read.
 _WHOLE_NUMBER = re.compile(r"-?\d+\.0")
 
 Scalar = str | int | float | bool | None
@@ -166,26 +167,32 @@ def format_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
 
 
+@lru_cache(maxsize=4096, typed=True)  # Most values come from short lists.
+def _packed_field(name: str, value: Scalar) -> bytes:
+    spelled = as_text(value)
+    return pack_field(name, spelled) if spelled else b""
+
+
+def _packed_fields(fields: dict[str, Any]) -> list[bytes]:
+    packed = []
+    for name, value in fields.items():
+        for item in value if type(value) is list else (value,):
+            packed.append(_packed_field(name, item[:_CACHED] if type(item) is str else item))
+    if len(packed) > MAX_FIELD_VALUES and (count := sum(map(bool, packed))) > MAX_FIELD_VALUES:
+        raise BadRecord(f"`fields` has {count} values, expected at most {MAX_FIELD_VALUES}")
+    return packed
+
+
 def content_of(record: Record) -> bytes | None:
     """Pack the record's ticket content; None if it carries none."""
     subject, text, fields = record.subject, record.text, record.fields
-    if subject is None and text is None and fields is None:
+    if text is None and subject is None and fields is None:
         return None
-    pairs: list[tuple[str, str]] = []
-    if fields:
-        for name, value in fields.items():
-            for item in value if isinstance(value, list) else (value,):
-                if spelled := as_text(item):
-                    pairs.append((name, spelled))
-        if len(pairs) > MAX_FIELD_VALUES:
-            raise BadRecord(
-                f"`fields` has {len(pairs)} values, expected at most {MAX_FIELD_VALUES}"
-            )
-    return pack(
+    packed = pack_text(
         "" if subject is None else subject if type(subject) is str else as_text(subject),
         text if type(text) is str else as_text(text),
-        pairs,
     )
+    return with_fields(packed, _packed_fields(fields)) if fields else packed
 
 
 def to_event(

@@ -7,7 +7,8 @@ import numpy as np
 from stream_nb.compiling import inlined, step
 from stream_nb.drift.mentions import ALONE, TokenArray
 from stream_nb.drift.state import RECENT_TICKETS, REMEMBERED, SKETCH_WORDS, WORD, Row, State, age
-from stream_nb.text.tokens import DIGIT, LETTER, combine
+from stream_nb.text.flags import DIGIT, LETTER
+from stream_nb.text.tokens import combine
 
 COPY_SIMILARITY: Final = 0.7
 _ONES: Final = np.uint64(0x0101010101010101)

@@ -17,7 +17,8 @@ from stream_nb.drift.terms import (
     sight,
 )
 from stream_nb.tables.arithmetic import prefetch
-from stream_nb.text.tokens import DIGIT, FIELD, Bytes, combine
+from stream_nb.text.flags import DIGIT, FIELD
+from stream_nb.text.tokens import Bytes, combine
 
 # A ticket is a copy if so many of its terms say so: common terms are not asked.
 COPIED_SHARE: Final = 0.25

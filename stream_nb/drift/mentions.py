@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, step
 from stream_nb.drift.state import LOOKUP_SLOTS, Row, State
-from stream_nb.text.tokens import (
+from stream_nb.text.flags import (
     AFTER_PUNCTUATION,
     AFTER_SPACE,
     CAPITAL,
@@ -25,8 +25,8 @@ from stream_nb.text.tokens import (
     SENTENCE_START,
     SUBJECT,
     UNSPACED,
-    combine,
 )
+from stream_nb.text.tokens import combine
 
 TokenArray = NDArray[Any]
 

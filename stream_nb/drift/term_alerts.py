@@ -18,7 +18,8 @@ from stream_nb.drift.state import REMEMBERED
 from stream_nb.drift.stories import SAME_STORY, settle
 from stream_nb.drift.wording import compose, destination, listed
 from stream_nb.results import Alert, Term
-from stream_nb.text.tokens import UNSPACED, Tokens
+from stream_nb.text.flags import UNSPACED
+from stream_nb.text.tokens import Tokens
 
 MAX_TERMS: Final = 3
 MAX_WORDS: Final = 3

@@ -5,7 +5,8 @@ from typing import Final
 
 from stream_nb.models.execution import Work
 from stream_nb.results import Explanation, Reason
-from stream_nb.text.tokens import FIELD, PART_START, spelling
+from stream_nb.text.flags import FIELD, PART_START
+from stream_nb.text.tokens import spelling
 
 _ROUNDING_NOISE: Final = 1e-3
 

@@ -5,10 +5,10 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import inlined, step
+from stream_nb.compiling import inlined, step, vectorised
 from stream_nb.models.evidence import Evidence, level_of, threshold
 from stream_nb.models.plan import AUTO, REVIEW
-from stream_nb.tables.arithmetic import Reals
+from stream_nb.tables.arithmetic import Reals, next_highest
 
 CANDIDATE: Final = np.dtype([("queue", np.int64), ("probability", np.float64)])
 _DECIMALS: Final = 1e6
@@ -28,28 +28,29 @@ class Choices(NamedTuple):
     costs: NDArray[np.float32]
 
 
+@vectorised
+def _savings(belief: Reals, costs: Reals, out: Reals) -> None:
+    for queue in range(min(len(belief), len(costs), len(out))):
+        out[queue] = belief[queue] * costs[queue]
+
+
 @step
-def rank(belief: Reals, costs: NDArray[np.float32], top: NDArray[Any]) -> None:
+def rank(belief: Reals, costs: Reals, savings: Reals, has_evidence: bool, top: NDArray[Any]) -> None:
     """List the best queues, padded with -1.
 
     Choosing a queue saves the cost of misrouting its tickets, so the choice with the least
     expected cost has the highest probability x cost.
     """
-    last, least = len(top) - 1, np.float32(0)
+    _savings(belief, costs, savings)
+    queue, goes_on = -1, has_evidence
     for at in range(len(top)):
         top[at].queue, top[at].probability = -1, 0
-    for queue in range(len(belief)):
-        saving = belief[queue] * costs[queue]
-        if saving > least:
-            at = last
-            while at and saving > top[at - 1].probability:
-                top[at].queue, top[at].probability = top[at - 1].queue, top[at - 1].probability
-                at -= 1
-            top[at].queue, top[at].probability = queue, saving
-            least = np.float32(top[last].probability)
-    for at in range(len(top)):
-        if top[at].queue >= 0:
-            top[at].probability = np.rint(belief[top[at].queue] * _DECIMALS) / _DECIMALS
+        if goes_on and at < len(savings):
+            queue = next_highest(savings, queue)
+            goes_on = belief[queue] > 0
+            if goes_on:
+                top[at].queue = queue
+                top[at].probability = np.rint(belief[queue] * _DECIMALS) / _DECIMALS
 
 
 @inlined

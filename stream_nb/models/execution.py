@@ -11,9 +11,10 @@ from stream_nb.models.decision import Choices, decide, rank
 from stream_nb.models.evidence import Evidence, record, revise
 from stream_nb.models.fusion import (
     BARRED,
+    BELIEF,
     FUSED,
     SHARING,
-    TERMS,
+    SPARE,
     Fusion,
     calibrate,
     fuse,
@@ -51,11 +52,6 @@ from stream_nb.tables.counts import NO_ROW
 from stream_nb.tables.storage import has_room
 from stream_nb.text.features import PAIR, Features, extract
 from stream_nb.text.tokens import Cells, Tokens
-
-# Rows of `Scratch.scores` that follow the terms' own.
-_BELIEF: Final = TERMS
-_OTHER: Final = TERMS + 1
-SCORE_ROWS: Final = TERMS + 2
 
 _NO_EVIDENCE: Final = -1.0  # In place of a familiarity.
 
@@ -112,21 +108,17 @@ def _believe(
     score(tables, features, tokens, recipe, scores)
     scale = temper(scores, state.choices.bars, np.float32(0))
     add_prior(tables, features, model, scores)
-    belief = state.scratch.scores[_BELIEF]
+    belief = state.scratch.scores[BELIEF]
     fuse(scores, state.fusion[model], belief)
-    add_scaled(belief, np.float32(1), state.choices.bars)
+    add_scaled(belief, 1, state.choices.bars)
     softmax(belief, BARRED)
     return familiarity_of(features) if known else _NO_EVIDENCE, scale
 
 
 @inlined
 def _predict(state: State, familiarity: float, top: NDArray[Any], verdict: Any) -> None:
-    choices = 0 if familiarity == _NO_EVIDENCE else state.scratch.scores.shape[1]
-    rank(
-        state.scratch.scores[_BELIEF][:choices],
-        state.choices.costs,
-        top,
-    )
+    scores = state.scratch.scores
+    rank(scores[BELIEF], state.choices.costs, scores[SPARE], familiarity != _NO_EVIDENCE, top)
     verdict.queue, verdict.confidence, verdict.decision = top[0].queue, top[0].probability, UNKNOWN
     if top[0].queue >= 0:
         verdict.decision = decide(state.evidence, verdict.queue, verdict.confidence, familiarity)
@@ -135,7 +127,7 @@ def _predict(state: State, familiarity: float, top: NDArray[Any], verdict: Any) 
 @step
 def _lead(state: State, winner: int, runner_up: int) -> float:
     """How far the scores put the winner ahead of the runner-up, or of 0 if there is none."""
-    fused = state.scratch.scores[_OTHER]
+    fused = state.scratch.scores[SPARE]
     fuse(state.scratch.scores, state.fusion[state.recipe.model], fused)
     return float(fused[winner] - (fused[runner_up] if runner_up >= 0 else 0))
 
@@ -162,10 +154,10 @@ def _explain(
 
 @inlined
 def _weigh(state: State, label: int, card: Any) -> None:
-    belief = state.scratch.scores[_OTHER]
+    belief = state.scratch.scores[SPARE]
     fuse(state.scratch.scores, state.fusion[SHARING], belief)
     own = belief[label]
-    add_scaled(belief, np.float32(1), state.choices.bars)
+    add_scaled(belief, 1, state.choices.bars)
     belief[label] = own  # A new queue is barred until this example is counted.
     # A queue yet to come would score 0. Without it, the very first queue would never be surprised.
     softmax(belief, np.float32(0))
@@ -231,7 +223,7 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
                     verdict.margin = _explain(state, features, tokens, work.top[at], scale, out)
                     scored_with = -1
                 continue
-            belief = state.scratch.scores[_BELIEF]
+            belief = state.scratch.scores[BELIEF]
             if actions & CALIBRATE and familiarity != _NO_EVIDENCE and belief[now.queue] > 0:
                 calibrate(state.fusion, scratch.scores, belief, now.queue)
                 scored_with = -1

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import step, vectorised
-from stream_nb.tables.arithmetic import Reals, add_scaled, exp, fill
+from stream_nb.tables.arithmetic import Reals, add_scaled, exp, fill, next_highest
 
 # The terms, as rows of the scores.
 SURPRISE_TERM: Final = 0
@@ -21,6 +21,9 @@ PRIOR_TERM: Final = 3  # The log of the queue's size.
 # clear cases and too unsure of close ones, and one temperature cannot mend both.
 TEMPERED_TERM: Final = 4
 TERMS: Final = 5
+BELIEF: Final = TERMS  # The fused probabilities.
+SPARE: Final = TERMS + 1
+SCORE_ROWS: Final = TERMS + 2
 
 # A fusion's rows. The first hold weights, and their numbers name the models.
 FUSED: Final = 0
@@ -34,6 +37,8 @@ LEARNED_ROWS: Final = [FUSED, *range(_CURVATURE, _GRADIENT)]
 
 BARRED: Final = np.float32(-1e30)  # Added to the score of a queue that cannot be chosen.
 
+_TEMPERED_TEXT: Final = 0.7
+_SUM_UNIT: Final = np.float32(2**30)
 _MEMORY: Final = 0.998  # For each label, so about the last 500 set the weights.
 _CAUTION: Final = 10.0  # Curvature that is there from the start, and keeps the first steps small.
 _HELD: Final = 1e12
@@ -52,20 +57,26 @@ def new_fusion() -> Fusion:
     return fusion
 
 
+@vectorised
+def _multiply(values: Reals, factor: np.float32) -> None:
+    for i in range(len(values)):
+        values[i] *= factor
+
+
 @step
 def temper(scores: Reals, bars: Reals, scale: np.float32) -> np.float32:
     """Fill the tempered term, at the scale that the best queue's lead sets unless one is given."""
-    tempered, best, second = scores[TEMPERED_TERM], BARRED, BARRED
-    add_scaled(tempered, np.float32(1), scores[SURPRISE_TERM])
-    add_scaled(tempered, np.float32(0.7), scores[TEXT_TERM])
+    tempered, barred = scores[TEMPERED_TERM], scores[SPARE]
+    add_scaled(tempered, 1, scores[SURPRISE_TERM])
+    add_scaled(tempered, _TEMPERED_TEXT, scores[TEXT_TERM])
     if not scale:
-        for queue in range(len(tempered)):
-            value = tempered[queue] + bars[np.uint64(queue)]
-            if value > second:
-                best, second = max(best, value), min(best, value)
-        scale = np.float32(2 / (1 + (best - second)) if second > BARRED else 1)
-    for queue in range(len(tempered)):
-        tempered[queue] *= scale
+        fill(barred, 0)
+        add_scaled(barred, 1, tempered)
+        add_scaled(barred, 1, bars)
+        best = next_highest(barred, -1)
+        second = barred[next_highest(barred, best)]
+        scale = np.float32(2 / (1 + (barred[best] - second)) if second > BARRED else 1)
+    _multiply(tempered, scale)
     return scale
 
 
@@ -74,13 +85,17 @@ def fuse(scores: Reals, weights: Fusion, out: Reals) -> None:
     fill(out, 0)
     for term in range(TERMS):
         if weights[term]:
-            add_scaled(out, np.float32(weights[term]), scores[term])
+            add_scaled(out, weights[term], scores[term])
 
 
 @vectorised
-def _exponentiate(values: Reals, highest: np.float32) -> None:
+def _exponentiate(values: Reals, highest: np.float32) -> float:
+    """Returns the sum, which is taken in fixed point: then its order is free, and it vectorises."""
+    total = 0
     for i in range(len(values)):
         values[i] = exp(values[i] - highest) if values[i] > BARRED else np.float32(0)
+        total += int(np.int32(values[i] * _SUM_UNIT))
+    return total / float(_SUM_UNIT)
 
 
 @step
@@ -89,16 +104,9 @@ def softmax(values: Reals, outsider: np.float32) -> None:
 
     `outsider` is the score of one more queue, which takes its part and is not listed.
     """
-    highest = outsider
-    for i in range(len(values)):
-        highest = values[i] if values[i] > highest else highest
-    _exponentiate(values, highest)
-    total = exp(outsider - highest)
-    for i in range(len(values)):
-        total += values[i]
-    scale = np.float32(1) / total
-    for i in range(len(values)):
-        values[i] *= scale
+    highest = max(outsider, values[next_highest(values, -1)])
+    total = _exponentiate(values, highest) + exp(outsider - highest)
+    _multiply(values, np.float32(1 / total))
 
 
 @vectorised

@@ -12,8 +12,16 @@ from numpy.typing import NDArray
 from stream_nb.models.bins import Bins, binned
 from stream_nb.models.decision import CANDIDATE, Choices
 from stream_nb.models.evidence import GROUP, KEPT, LEVELS, NEVER_AUTO, OUTCOME, Evidence, retally
-from stream_nb.models.execution import SCORE_ROWS, VERDICT, Scratch, State, Work, execute
-from stream_nb.models.fusion import BARRED, FUSED, LEARNED_ROWS, MULTINOMIAL, TEXTBOOK, new_fusion
+from stream_nb.models.execution import VERDICT, Scratch, State, Work, execute
+from stream_nb.models.fusion import (
+    BARRED,
+    FUSED,
+    LEARNED_ROWS,
+    MULTINOMIAL,
+    SCORE_ROWS,
+    TEXTBOOK,
+    new_fusion,
+)
 from stream_nb.models.plan import CARD, STEP, Plan
 from stream_nb.models.scoring import (
     ALL_TERMS,
@@ -23,10 +31,11 @@ from stream_nb.models.scoring import (
     Tables,
 )
 from stream_nb.settings.engine import MOST_QUEUES, EngineSettings
-from stream_nb.tables.counts import CELLS_USED, LANES, WIDTH, Counts
+from stream_nb.tables.arithmetic import LANES
+from stream_nb.tables.counts import CELLS_USED, WIDTH, Counts
 from stream_nb.tables.storage import checksum, counts_from, new_counts, widen, with_room
 from stream_nb.text.characters import TABLE
-from stream_nb.text.features import FEATURE, FEATURES_VERSION, MAX_FEATURES, SEEN_SLOTS
+from stream_nb.text.features import FEATURE, FEATURES_VERSION, MAX_FEATURES, SEEN_SLOTS, UNSEEN
 from stream_nb.text.tokens import Tokeniser
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -70,7 +79,7 @@ class Model:
             Scratch(
                 TABLE,
                 np.zeros(MAX_FEATURES, FEATURE),
-                np.zeros(SEEN_SLOTS, np.int16),
+                np.full(SEEN_SLOTS, UNSEEN, np.int16),
                 np.zeros((SCORE_ROWS, LANES), np.float32),
             ),
         )

@@ -44,6 +44,8 @@ EXAMPLES: Final = 2
 SUM: Final = -1
 DISTINCT: Final = -2
 
+_LINES_AHEAD: Final = 4  # Cache lines of a row that are fetched before it is scored.
+_CELLS_IN_A_LINE: Final = 16
 _FEW_TIMES: Final = 1024  # More mentions of a word in one ticket could overflow its count.
 _NO_EXAMPLES: Final = 1e-30  # Keeps the prior of an empty queue finite.
 # Of the mean size. The prior's weight is often negative, and must not make a tiny queue win.
@@ -72,8 +74,9 @@ def look_up(counts: Counts, features: Features, model: int) -> int:
     for i in range(len(features)):
         prefetch(counts.slots, home_slot(counts, features[i].key))
     for i in range(len(features)):
-        features[i].row = find(counts, features[i].key)
-        prefetch(counts.cells, features[i].row)
+        row = features[i].row = find(counts, features[i].key)
+        for line in range(_LINES_AHEAD):
+            prefetch(counts.cells, row + line * _CELLS_IN_A_LINE)
     known = 0
     for i in range(len(features)):
         feature = features[i]
@@ -81,8 +84,7 @@ def look_up(counts: Counts, features: Features, model: int) -> int:
             skip = feature.kind == VALUE and _is_copy(counts, features, i)
         else:
             skip = feature.kind != WORD and (feature.kind != VALUE or model == MULTINOMIAL)
-        if skip or not header(counts, feature.row, FILLED):
-            feature.row = NO_ROW
+        feature.row *= (header(counts, feature.row, FILLED) != 0) & (not skip)
         known += feature.row != NO_ROW
     return known
 

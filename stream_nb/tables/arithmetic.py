@@ -19,6 +19,10 @@ from stream_nb.compiling import inlined, vectorised
 
 Reals = NDArray[np.floating[Any]]
 
+LANES: Final = 8  # Rows of scores are a multiple of a vector register long.
+
+_HIGHEST_CODE: Final = 2**63 - 1
+_LAST_PLACE: Final = 2**32 - 1
 _MANTISSA_BITS: Final = 23
 _ROOT_HALF: Final = int(float32(math.sqrt(0.5)).view(int32))
 _LN_2: Final = float32(math.log(2))
@@ -59,10 +63,53 @@ def exp(x: float32) -> float32:
     return float32(series * int32(e + 127 << _MANTISSA_BITS).view(float32))
 
 
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [at])
+
+
+def _add_lanes(_typing: Any, out: Any, x: Any, values: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(context.get_value_type(out.dtype), LANES)
+        target, source = (
+            builder.bitcast(_address(context, builder, kind, array, arguments[3]), vector.as_pointer())
+            for kind, array in ((out, arguments[0]), (values, arguments[2]))
+        )
+        xs = ir.Constant(vector, ir.Undefined)
+        for lane in range(LANES):
+            xs = builder.insert_element(xs, arguments[1], cgutils.int32_t(lane))
+        scaled = builder.fmul(xs, builder.load(source, align=1))
+        builder.store(builder.fadd(builder.load(target, align=1), scaled), target, align=1)
+
+    return types.void(out, out.dtype, values, at), generate
+
+
+# One vector instruction. LLVM's own vector loops pay off only for longer rows than ours.
+add_lanes = intrinsic(_add_lanes)
+
+
 @vectorised
 def add_scaled(out: Reals, x: Any, values: Reals) -> None:
-    for i in range(min(len(out), len(values))):
-        out[i] += x * values[i]
+    """out += x * values, for lengths that are a multiple of LANES."""
+    for block in range(min(len(out), len(values)) // LANES):
+        add_lanes(out, x, values, block * LANES)
+
+
+@inlined
+def _rank_code(value: float32, at: int) -> int:
+    """An integer that sorts like the value, and among equal values puts the first highest."""
+    bits = float32(value).view(int32)
+    return int(np.int64(int32(bits ^ (bits >> 31 & 0x7FFFFFFF))) << 32 | _LAST_PLACE - at)
+
+
+@vectorised
+def next_highest(values: Reals, after: int) -> int:
+    """Where the highest value is that ranks after the one at `after`; of all, if that is -1."""
+    limit = _rank_code(values[after], after) if after >= 0 else _HIGHEST_CODE
+    best = -_HIGHEST_CODE
+    for at in range(len(values)):
+        code = _rank_code(values[at], at)
+        best = max(best, code if code < limit else -_HIGHEST_CODE)
+    return _LAST_PLACE - (best & _LAST_PLACE)
 
 
 @vectorised
@@ -73,8 +120,7 @@ def fill(out: Reals, value: Any) -> None:
 
 def _prefetch(_typing: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
         for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, step, vectorised
-from stream_nb.tables.arithmetic import Reals, add_scaled, ln
+from stream_nb.tables.arithmetic import LANES, Reals, add_scaled, ln
 
 SLOT: Final = np.dtype([("key", np.uint64), ("row", np.int64)])
 
@@ -36,7 +36,6 @@ RIVAL: Final = 5
 COLUMNS: Final = 6
 
 NO_ROW: Final = 0  # The pool starts with an empty row, which stands for every absent feature.
-LANES: Final = 8  # Dense rows are a multiple of a vector register long.
 
 # Places in `Counts.usage`.
 CELLS_USED: Final = 0
@@ -114,7 +113,7 @@ def has_counts(counts: Counts, row: int, at: int) -> bool:
 @inlined
 def suits_dense(capacity: int, width: int) -> bool:
     """Dense rows score faster. This rule keeps them within 16 cells for each one in use."""
-    return capacity >= LANES and 4 * capacity + 48 >= width
+    return capacity >= LANES and 4 * capacity + 16 >= width
 
 
 @step

@@ -9,7 +9,7 @@ from typing import Any, Final
 import numpy as np
 
 from stream_nb.compiling import inlined, kernel
-from stream_nb.tables.arithmetic import prefetch
+from stream_nb.tables.arithmetic import LANES, prefetch
 from stream_nb.tables.counts import (
     CAPACITY,
     CELLS_USED,
@@ -17,7 +17,6 @@ from stream_nb.tables.counts import (
     COUNT,
     FILLED,
     HEADER,
-    LANES,
     NO_ROW,
     SLOT,
     SLOTS_USED,

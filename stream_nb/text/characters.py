@@ -9,29 +9,53 @@ from typing import Final
 
 import numpy as np
 
-# A cell holds the folded code point above CLASS_BITS bits of class. Zero means not filled yet.
-CLASS_BITS: Final = 8
-CLASS_MASK: Final = (1 << CLASS_BITS) - 1
+from stream_nb.text.flags import (
+    AFTER_PUNCTUATION,
+    AFTER_SPACE,
+    DIGIT,
+    INNER_CAPITAL,
+    LETTER,
+    LINE_START,
+    SENTENCE_START,
+    UNSPACED,
+)
+
+# A cell holds, from the top, the folded code point, the flags that the character gives to the token
+# that it is in or before, and its class. Zero means not filled yet.
+FOLD_SHIFT: Final = 32
+FLAGS_SHIFT: Final = 8
+CLASS_MASK: Final = (1 << FLAGS_SHIFT) - 1
 PAGE: Final = 256
 
 SPACE: Final = 1
 NEWLINE: Final = 2
 STOP: Final = 3
 PUNCTUATION: Final = 4
-SYMBOL: Final = 5  # An emoji or a currency sign: a token by itself.
-SYLLABLE: Final = 6  # A letter of a script that is written without spaces.
-INVISIBLE: Final = 7  # Soft hyphens, joiners, variation selectors: as if absent.
+INVISIBLE: Final = 5  # Soft hyphens, joiners, variation selectors: as if absent.
+SYMBOL: Final = 6  # An emoji or a currency sign: a token by itself.
+SYLLABLE: Final = 7  # A letter of a script that is written without spaces.
 MARK: Final = 8
 LOWER: Final = 9  # Also the letters of scripts without case.
 UPPER: Final = 10
 NUMERAL: Final = 11
+
+_FLAGS: Final = {
+    SPACE: AFTER_SPACE,
+    NEWLINE: LINE_START | SENTENCE_START | AFTER_SPACE,
+    STOP: SENTENCE_START | AFTER_PUNCTUATION,
+    PUNCTUATION: AFTER_PUNCTUATION,
+    SYLLABLE: UNSPACED | LETTER,
+    LOWER: LETTER,
+    UPPER: LETTER | INNER_CAPITAL,
+    NUMERAL: DIGIT,
+}
 
 _UNSPACED = (
     *("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "BOPOMOFO", "YI "),
     *("THAI", "LAO", "KHMER", "MYANMAR", "TAI ", "NEW TAI", "JAVANESE", "BALINESE"),
 )
 
-TABLE: Final = np.zeros(sys.maxunicode + 1, np.uint32)
+TABLE: Final = np.zeros(sys.maxunicode + 1, np.int64)
 
 
 def _classify(char: str) -> int:
@@ -65,14 +89,16 @@ def _fold(char: str) -> str:
     return folded if len(folded) == 1 else plain.lower()[0]
 
 
+def _cell(char: str) -> int:
+    kind = _classify(char)
+    return ord(_fold(char)) << FOLD_SHIFT | _FLAGS.get(kind, 0) << FLAGS_SHIFT | kind
+
+
 def learn_characters(text: str) -> None:
     """Fill the pages that a text needs."""
     for start in {ord(char) // PAGE * PAGE for char in set(text)}:
         if not TABLE[start]:
-            chars = map(chr, range(start, start + PAGE))
-            TABLE[start : start + PAGE] = [
-                ord(_fold(char)) << CLASS_BITS | _classify(char) for char in chars
-            ]
+            TABLE[start : start + PAGE] = [_cell(chr(at)) for at in range(start, start + PAGE)]
 
 
 learn_characters("a")

@@ -11,18 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, step
-from stream_nb.text.characters import CLASS_BITS, CLASS_MASK, INVISIBLE
-from stream_nb.text.tokens import (
-    FIELD,
-    MAX_TOKENS,
-    PART_START,
-    SUBJECT,
-    UNSPACED,
-    Bytes,
-    Cells,
-    combine,
-    read_character,
-)
+from stream_nb.text.characters import CLASS_MASK, FOLD_SHIFT, INVISIBLE
+from stream_nb.text.flags import FIELD, PART_START, SUBJECT, UNSPACED
+from stream_nb.text.tokens import MAX_TOKENS, Bytes, Cells, combine, read_character
 
 # Raise this when a change here or in the tokeniser alters any feature. Stored tables are then
 # recounted from the ledger.
@@ -50,9 +41,10 @@ _LETTER_BITS: Final = 16
 _WINDOW_BITS: Final = 64
 _FIRST_HANGUL, _LAST_HANGUL = 0xAC00, 0xD7A3
 
-MAX_FEATURES: Final = MAX_TOKENS + 2 * _PAIRED_SYLLABLES + _PIECED_WORDS * _PIECED_LETTERS
+MAX_FEATURES: Final = MAX_TOKENS + 2 * _PAIRED_SYLLABLES + _PIECED_WORDS * _PIECED_LETTERS + 1
 _SEEN_BITS: Final = (2 * MAX_FEATURES).bit_length()
 SEEN_SLOTS: Final = 1 << _SEEN_BITS
+UNSEEN: Final = MAX_FEATURES  # What every slot holds between tickets.
 
 FEATURE: Final = np.dtype(
     [
@@ -75,21 +67,18 @@ Seen = NDArray[np.int16]
 def _put(features: Features, seen: Seen, end: int, kind: int, key: np.uint64, token: int) -> int:
     """Append a feature, or count it again if it is there; return the new number of features.
 
-    `seen` is a hash table that needs no clearing: a slot counts only if its feature points back.
+    `seen` is a hash table of the features' positions. Whether a word is new cannot be foreseen,
+    so that is settled by arithmetic rather than by a branch.
     """
-    slot = key >> np.uint64(64 - _SEEN_BITS)
-    while True:
-        feature = features[np.uint64(min(seen[slot], end))]
-        if seen[slot] >= end or feature.seen_at != slot:
-            break
-        if feature.key == key:
-            feature.times += 1
-            return end
+    spare, slot = features[np.uint64(end)], key >> np.uint64(64 - _SEEN_BITS)
+    spare.key, spare.kind, spare.token, spare.times = key, kind, token, 0
+    at = min(seen[slot], end)
+    while features[np.uint64(at)].key != key:
         slot = slot + np.uint64(1) & np.uint64(SEEN_SLOTS - 1)
-    feature, seen[slot] = features[np.uint64(end)], end
-    feature.key, feature.kind, feature.token = key, kind, token
-    feature.times, feature.seen_at = 1, slot
-    return end + 1
+        at = min(seen[slot], end)
+    spare.seen_at, seen[slot] = slot, at
+    features[np.uint64(at)].times += 1
+    return end + int(at == end)
 
 
 @inlined
@@ -101,7 +90,7 @@ def _pieces(
     while byte < word.end and bits < _PIECED_LETTERS * _LETTER_BITS:
         cell, byte = read_character(data, byte, table)
         if cell & CLASS_MASK != INVISIBLE:
-            letter = cell >> CLASS_BITS
+            letter = cell >> FOLD_SHIFT
             shift = _LETTER_BITS * (2 if _FIRST_HANGUL <= letter <= _LAST_HANGUL else 1)
             window = window << np.uint64(shift) ^ np.uint64(letter)
             bits += shift
@@ -163,4 +152,6 @@ def extract(data: Bytes, table: Cells, tokens: NDArray[Any], features: Features,
     for i in range(length, len(tokens)):
         end = _put(features, seen, end, VALUE, tokens[i].key, i)
         features[end - 1].x = _VALUE_WEIGHT
+    for i in range(end):
+        seen[np.uint64(features[np.uint64(i)].seen_at)] = UNSEEN
     return end

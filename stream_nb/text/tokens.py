@@ -15,39 +15,34 @@ from numpy.typing import NDArray
 from stream_nb.compiling import inlined, kernel, step, vectorised
 from stream_nb.content import MAX_FIELD_VALUES, MAX_SUBJECT, MAX_TEXT, PART, VALUE
 from stream_nb.text.characters import (
-    CLASS_BITS,
     CLASS_MASK,
+    FLAGS_SHIFT,
+    FOLD_SHIFT,
     INVISIBLE,
     LOWER,
     MARK,
     NEWLINE,
     NUMERAL,
-    PUNCTUATION,
-    SPACE,
-    STOP,
-    SYLLABLE,
     SYMBOL,
     TABLE,
     UPPER,
     learn_characters,
 )
+from stream_nb.text.flags import (
+    AFTER_SPACE,
+    CAPITAL,
+    DIGIT,
+    FIELD,
+    INNER_CAPITAL,
+    LETTER,
+    LINE_START,
+    PART_START,
+    SENTENCE_START,
+    SUBJECT,
+)
 
 Bytes = NDArray[np.uint8]
-Cells = NDArray[np.uint32]
-
-# Flags: where a token stands, and what it looks like.
-SUBJECT: Final = 1 << 0
-FIELD: Final = 1 << 1
-PART_START: Final = 1 << 2  # The first token of the subject or of the text.
-LINE_START: Final = 1 << 3
-SENTENCE_START: Final = 1 << 4
-AFTER_SPACE: Final = 1 << 5  # White space lies between this token and the one before.
-AFTER_PUNCTUATION: Final = 1 << 6
-CAPITAL: Final = 1 << 7
-INNER_CAPITAL: Final = 1 << 8
-LETTER: Final = 1 << 9
-DIGIT: Final = 1 << 10
-UNSPACED: Final = 1 << 11
+Cells = NDArray[np.int64]
 
 _NEW_PART: Final = PART_START | LINE_START | SENTENCE_START | AFTER_SPACE
 _END: Final = b"\xfd"  # Closes each ticket in a batch. Like PART and VALUE, it is not UTF-8.
@@ -90,14 +85,23 @@ def combine(key: np.uint64, other: np.uint64) -> np.uint64:
 
 @inlined
 def _absorb(state: np.uint64, cell: int) -> np.uint64:
-    state = (state ^ np.uint64(cell >> CLASS_BITS)) * _ODD
-    return state << np.uint64(23) | state >> np.uint64(41)
+    return (state + np.uint64(cell >> FOLD_SHIFT)) * _ODD
+
+
+@inlined
+def _key(state: np.uint64) -> np.uint64:
+    return state ^ state >> np.uint64(32)
+
+
+@inlined
+def _flags(cell: int) -> int:
+    return (cell & (1 << FOLD_SHIFT) - 1) >> FLAGS_SHIFT
 
 
 @inlined
 def _code_point(data: Bytes, at: int) -> tuple[int, int]:
     """Decode the character that starts at a byte; return it and where the next one starts."""
-    lead = np.int64(data[at]).item()
+    lead = int(np.int64(data[np.uint64(at)]))
     if lead < 0x80:
         return lead, at + 1
     if lead >= _CLOSE:
@@ -113,24 +117,25 @@ def _code_point(data: Bytes, at: int) -> tuple[int, int]:
 def read_character(data: Bytes, at: int, table: Cells) -> tuple[int, int]:
     """Return the table's cell for the character at a byte, and where the next one starts."""
     point, after = _code_point(data, at)
-    return np.int64(table[np.uint64(point)]).item(), after
+    return table[np.uint64(point)], after
 
 
-@step
+@inlined
 def _continues_code(data: Bytes, at: int, table: Cells, flags: int) -> bool:
     """Whether the punctuation at a byte lies inside a code."""
     cell, after = read_character(data, at, table)
-    char, kind = cell >> CLASS_BITS, read_character(data, after, table)[0] & CLASS_MASK
+    char = cell >> FOLD_SHIFT
+    if (char != _DOT or not flags & DIGIT) and char != _HYPHEN and char != _UNDERSCORE:
+        return False
+    kind = read_character(data, after, table)[0] & CLASS_MASK
     if char == _DOT:
-        return kind == NUMERAL and 0x30 <= data[at - 1] <= 0x39
-    if char in (_HYPHEN, _UNDERSCORE):
-        if flags & DIGIT:
-            return kind >= LOWER
-        while kind >= LOWER and kind != NUMERAL:
-            cell, after = read_character(data, after, table)
-            kind = cell & CLASS_MASK
         return kind == NUMERAL
-    return False
+    if flags & DIGIT:
+        return kind >= LOWER
+    while kind >= LOWER and kind != NUMERAL:
+        cell, after = read_character(data, after, table)
+        kind = cell & CLASS_MASK
+    return kind == NUMERAL
 
 
 @inlined
@@ -142,30 +147,26 @@ def _language_suffix(data: Bytes, at: int) -> int:
 @inlined
 def _word(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
     """Read the word that starts at a byte into a token; return where it ends."""
-    state = _SEED
-    length = 0
+    cell, at = read_character(data, at, table)
+    state, first_end = _absorb(_SEED, cell), at
+    flags |= _flags(cell) ^ (INNER_CAPITAL | CAPITAL) * (cell & CLASS_MASK == UPPER)
+    shapes = flags << FLAGS_SHIFT
     while True:
         cell, after = read_character(data, at, table)
-        kind = cell & CLASS_MASK
-        if kind == LOWER:
-            flags |= LETTER
-        elif kind == UPPER:
-            flags |= LETTER | (INNER_CAPITAL if length else CAPITAL)
-        elif kind == NUMERAL:
-            flags |= DIGIT
-        elif kind == INVISIBLE:
-            at = after
-            continue
-        elif kind == SPACE or not (kind == MARK or _continues_code(data, at, table, flags)):
+        if cell & CLASS_MASK >= MARK:
+            state, shapes = _absorb(state, cell), shapes | cell
+        elif cell & CLASS_MASK <= NEWLINE:
             break
-        state = _absorb(state, cell)
-        length += 1
-        at = after
-    if length == 1 and flags & LETTER:
-        for _ in range(_language_suffix(data, at)):
-            cell, at = read_character(data, at, table)
+        elif cell & CLASS_MASK != INVISIBLE:
+            if not _continues_code(data, at, table, _flags(shapes)):
+                is_one_letter = at == first_end and flags & LETTER
+                for _ in range(_language_suffix(data, at) if is_one_letter else 0):
+                    cell, at = read_character(data, at, table)
+                    state = _absorb(state, cell)
+                break
             state = _absorb(state, cell)
-    token.key, token.flags = state, flags
+        at = after
+    token.key, token.flags = _key(state), _flags(shapes)
     return at
 
 
@@ -181,7 +182,7 @@ def _cluster(data: Bytes, at: int, table: Cells, token: Any, flags: int) -> int:
         elif cell & CLASS_MASK != INVISIBLE:
             break
         at = after
-    token.key, token.flags = state, flags
+    token.key, token.flags = _key(state), flags
     return at
 
 
@@ -191,11 +192,35 @@ def _field(data: Bytes, at: int, table: Cells, token: Any) -> int:
     state = _ODD
     while data[at] != _PART and data[at] != _CLOSE:
         if data[at] == _VALUE:
-            token.stem = state
+            token.stem = _key(state)
         cell, at = read_character(data, at, table)
         state = _absorb(state, cell)
-    token.key, token.flags = state, FIELD
+    token.key, token.flags = _key(state), FIELD
     return at
+
+
+@inlined
+def _text(
+    data: Bytes, at: int, table: Cells, tokens: NDArray[Any], count: int, part: int
+) -> tuple[int, int]:
+    """Append the tokens of a subject or a text; return where it ends, and the number of tokens."""
+    gap = _NEW_PART
+    while data[np.uint64(at)] < _CLOSE:
+        cell, after = read_character(data, at, table)
+        kind = cell & CLASS_MASK
+        if kind < SYMBOL or kind == MARK:
+            gap |= _flags(cell)
+        else:
+            token = tokens[np.uint64(count)]
+            if kind >= LOWER:
+                after = _word(data, at, table, token, part | gap)
+            else:
+                after = _cluster(data, at, table, token, part | gap | _flags(cell))
+            token.start, token.end = at, after
+            count += 1
+            gap = 0
+        at = after
+    return at, count
 
 
 @step
@@ -203,36 +228,14 @@ def _ticket(
     data: Bytes, at: int, table: Cells, tokens: NDArray[Any], count: int
 ) -> tuple[int, int]:
     """Append one ticket's tokens; return where the next starts, and the new number of tokens."""
-    part, gap = SUBJECT, _NEW_PART
-    while data[at] != _CLOSE:
-        if data[at] == _PART:
-            at += 1
-            part, gap = (0 if part == SUBJECT else FIELD), _NEW_PART
-            continue
-        cell, after = read_character(data, at, table)
-        kind = cell & CLASS_MASK
-        if part == FIELD or kind >= LOWER or kind in (SYLLABLE, SYMBOL):
-            token = tokens[count]
-            token.start = at
-            if part == FIELD:
-                after = _field(data, at, table, token)
-            elif kind >= LOWER:
-                after = _word(data, at, table, token, part | gap)
-            else:
-                shape = UNSPACED | LETTER if kind == SYLLABLE else 0
-                after = _cluster(data, at, table, token, part | gap | shape)
-            token.end = after
-            count += 1
-            gap = 0
-        elif kind == SPACE:
-            gap |= AFTER_SPACE
-        elif kind == NEWLINE:
-            gap |= LINE_START | SENTENCE_START | AFTER_SPACE
-        elif kind == STOP:
-            gap |= SENTENCE_START | AFTER_PUNCTUATION
-        elif kind == PUNCTUATION:
-            gap |= AFTER_PUNCTUATION
-        at = after
+    at -= 1
+    for part in (SUBJECT, 0):
+        at, count = _text(data, at + 1, table, tokens, count, part)
+    while data[at] == _PART:
+        token = tokens[count]
+        token.start = at + 1
+        token.end = at = _field(data, at + 1, table, token)
+        count += 1
     return at + 1, count
 
 
