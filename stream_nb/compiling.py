@@ -69,6 +69,23 @@ def vectorised(function: F) -> F:
     )
 
 
+def with_fixed_types(compiled: F) -> F:
+    """A kernel for a caller whose arguments always have the same types.
+
+    numba works out the types on every call, which for nested tuples of arrays takes longer than
+    routing a ticket.
+    """
+    entry_point = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry_point
+        if entry_point is None:
+            entry_point = cast(Any, compiled).compile(tuple(map(numba.typeof, arguments)))
+        return entry_point(*arguments)
+
+    return cast(F, call)
+
+
 def is_cached(compiled: Any) -> bool:
     """Whether a kernel will load from disk, rather than compile."""
     folder = compiled.stats.cache_path

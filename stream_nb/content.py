@@ -44,7 +44,8 @@ def pack(subject: str, text: str, fields: Iterable[tuple[str, str]] = ()) -> byt
 
 
 def pack_text(subject: str, text: str) -> bytes:
-    return (_encode(subject, MAX_SUBJECT) if subject else b"") + PART + _encode(text, MAX_TEXT)
+    packed = PART + _encode(text, MAX_TEXT)
+    return _encode(subject, MAX_SUBJECT) + packed if subject else packed
 
 
 def pack_field(name: str, value: str) -> bytes:

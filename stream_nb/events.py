@@ -53,6 +53,8 @@ class Mode(Enum):
     """As ROUTE, but another worker emits the prediction, which arrives as `Event.emitted`."""
     LEARN = auto()
     """No prediction and no alert: a backfill, which sets the drift baseline."""
+    REHEARSE = auto()
+    """As LEARN, but with the prediction that the ticket would have got."""
     PREDICT = auto()
     """Emit a prediction and change nothing: the event's label or delete is not applied."""
 

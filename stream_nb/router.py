@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from itertools import repeat
 from os import PathLike
 from pathlib import Path
 from typing import Any, Final, Self
@@ -56,11 +57,11 @@ class Router(Views):
 
     def predict_one(self, ticket: Ticket) -> Prediction:
         """Predict a ticket's queue. Nothing is stored or counted."""
-        return to_dicts(self._ask([as_record(ticket)], self._ledger.show)[0])[0]
+        return to_dicts(self._predict([as_record(ticket)])[0])[0]
 
     def predict_many(self, tickets: Iterable[Ticket] | Any) -> Predictions:
         """Predict dicts, texts or a data frame's rows."""
-        return Predictions(self._ask(as_records(tickets), self._ledger.show))
+        return Predictions(self._predict(as_records(tickets)))
 
     def explain(self, ticket: Ticket) -> Explanation:
         """The words, phrases and fields that separate the winner from the runner-up."""
@@ -71,7 +72,7 @@ class Router(Views):
         with self.lock:
             usually, self._explaining = self._explaining, True
             try:
-                blocks = self._ask(records, self._ledger.show | EXPLAIN)
+                blocks = self._predict(records, EXPLAIN)
             finally:
                 self._explaining = usually
         return [explanation for block in blocks for explanation in block.explanations]
@@ -97,7 +98,7 @@ class Router(Views):
         """
         record = as_record(ticket)
         with self.lock:
-            self._ledger.apply(self._lesson(record, label, 0))
+            self._ledger.apply(self._lesson(record, label, Mode.LEARN, 0))
             # The counting waits until something needs the result, and then is done in one batch.
             if len(self._examples.plan.cards) >= PLAN_SIZE:
                 self._finish()
@@ -116,18 +117,14 @@ class Router(Views):
                 f"expected one label for each of {len(records)} tickets, got {len(given)}"
             )
         with self.lock:
-            events = list(map(self._lesson, records, given, range(len(records))))
+            events = list(
+                map(self._lesson, records, given, repeat(Mode.REHEARSE), range(len(records)))
+            )
             self._examples.queues.check_all(
                 {event.label for event in events if event.label}, self.settings.max_queues
             )
             self._start()
-            ledger, examples = self._ledger, self._examples
-            for event in events:
-                if event.content is not None:
-                    ledger.ask(event.id, event.content, ledger.show)
-                ledger.apply(event)
-                if len(examples.plan.cards) >= PLAN_SIZE:
-                    self._run_plan()
+            self._apply(events)
             return Predictions([block for block, _ in self._finish() if block])
 
     def handle(self, records: Iterable[Mapping[str, Any]]) -> list[Result]:
@@ -179,26 +176,25 @@ class Router(Views):
         spare.handle([{"id": 1, "text": "warm", "label": "up"}])
         spare.tables()
 
-    def _ask(self, records: Sequence[Record], actions: int) -> list[Block]:
-        contents = list(map(content_of, records))
-        if None in contents:
+    def _predict(self, records: Sequence[Record], also: int = 0) -> list[Block]:
+        contents = [content for content in map(content_of, records) if content]
+        if len(contents) < len(records):
+            position = list(map(content_of, records)).index(None)
             raise BadRecord(
-                f"ticket {contents.index(None)}: expected `subject`, `text` or `fields`; found none"
+                f"ticket {position}: expected `subject`, `text` or `fields`; found none"
             )
+        ids = [as_text(record.id) for record in records]
         with self.lock:
             self._start()
-            for record, content in zip(records, contents, strict=True):
-                self._ledger.ask("" if record.id is None else as_text(record.id), content, actions)
-                if len(self._examples.plan.cards) >= PLAN_SIZE:
-                    self._run_plan()
+            self._ask(ids, contents, also)
             return [block for block, _ in self._finish() if block]
 
-    def _lesson(self, record: Record, label: Scalar, position: int) -> Event:
+    def _lesson(self, record: Record, label: Scalar, mode: Mode, position: int) -> Event:
         if label is not None:
             record.label = label
         if record.id is None:
             record.id = f"#{self._ledger.entries.counter + position + 1}"
-        event = to_event(record, Mode.LEARN, "ticket", position)
+        event = to_event(record, mode, "ticket", position)
         if event.label is None and not event.deleted:
             raise BadRecord(f"ticket {position} has no label")
         return event

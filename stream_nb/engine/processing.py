@@ -13,11 +13,11 @@ from stream_nb.engine.explanations import explanation_of
 from stream_nb.engine.predictions import Block, to_dicts
 from stream_nb.engine.watching import Watching
 from stream_nb.errors import BadRecord
-from stream_nb.events import Event, QueueChange
+from stream_nb.events import Event, Mode, QueueChange
 from stream_nb.ledger.joining import Ledger
 from stream_nb.models.execution import Work, execute
 from stream_nb.models.model import Model
-from stream_nb.models.plan import CARD, SHOW, Plan
+from stream_nb.models.plan import SHOW, Plan
 from stream_nb.results import Alert, Rejected, Result, rejected
 from stream_nb.settings import Settings
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 # Tickets in a plan: enough to spread the cost of a kernel call, few enough to stay in the cache.
 PLAN_SIZE: Final = 512
-_CARD_BYTES: Final = np.dtype((np.void, CARD.itemsize))
+_PREDICT: Final = Mode.PREDICT
 
 Notice = tuple[int, float, Alert | Rejected]
 """A result that is no prediction, after the number of predictions and drift rows before it."""
@@ -60,17 +60,7 @@ class Processing:
         """
         with self.lock:
             self._start()
-            apply, examples = self._ledger.apply, self._examples
-            for record in records:
-                if isinstance(record, dict):
-                    examples.plan.reject(record)
-                    continue
-                try:
-                    apply(record, behind)
-                except BadRecord as error:
-                    examples.plan.reject(rejected(error, record.place))
-                if len(examples.plan.cards) >= PLAN_SIZE:
-                    self._run_plan()
+            self._apply(records, behind)
             results: list[Result] = []
             for block, notices in self._finish():
                 part: list[Result] = [*to_dicts(block)] if block else []
@@ -101,13 +91,39 @@ class Processing:
                 if limit <= 0 or not remaining:
                     return remaining
 
+    def _apply(self, records: Sequence[Event | Rejected], behind: bool = False) -> None:
+        questions = [r for r in records if isinstance(r, Event) and r.mode is _PREDICT]
+        contents = [event.content for event in questions if event.content]
+        if len(contents) == len(records):
+            self._ask([event.id for event in questions], contents)
+            return
+        apply, examples = self._ledger.apply, self._examples
+        for record in records:
+            if isinstance(record, dict):
+                examples.plan.reject(record)
+                continue
+            try:
+                apply(record, behind)
+            except BadRecord as error:
+                examples.plan.reject(rejected(error, record.place))
+            if len(examples.plan.cards) >= PLAN_SIZE:
+                self._run_plan()
+
+    def _ask(self, ids: Sequence[str], contents: Sequence[bytes], also: int = 0) -> None:
+        for start in range(0, len(ids), PLAN_SIZE):
+            self._ledger.ask(
+                ids[start : start + PLAN_SIZE], contents[start : start + PLAN_SIZE], also
+            )
+            self._run_plan()
+
     def _start(self) -> None:
         """Begin a call that returns results. Those of earlier calls that nobody wanted go."""
         self._examples.plan.rejections.clear()
         self._done = []
 
     def _finish(self) -> list[tuple[Block | None, list[Notice]]]:
-        self._run_plan()
+        if self._examples.plan.steps or self._examples.plan.rejections:
+            self._run_plan()
         done, self._done = self._done, []
         return done
 
@@ -125,7 +141,7 @@ class Processing:
         block = None
         if plan.steps:
             work = self._model.run(plan, self.top, self._explaining)
-            self._examples.take_cards(work.cards.view(_CARD_BYTES).tolist)
+            self._examples.take_cards(work.cards)
             if plan.watched:
                 notices += self._watching.observe(work, plan.watched, names)
             if plan.shown:

@@ -6,6 +6,10 @@ The tables are the sum of the examples. Whatever changes an example here also pl
 from collections.abc import Callable
 from itertools import islice
 from math import nan
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stream_nb.ledger.entries import Entries, oldest
 from stream_nb.ledger.entry import EMITTED, UNROUTED, Entry
@@ -14,12 +18,14 @@ from stream_nb.ledger.reweighing import PER_CORRECTION, PER_LABEL_IN_A_RUN, Rewe
 from stream_nb.models.plan import (
     ADD,
     CALIBRATE,
+    CARD,
     HOLD_OUT,
     JUDGE,
     KEEP,
     PREDICT,
     REMOVE,
     REVISE,
+    SHOW,
     TEST,
     WATCH,
     WEIGH,
@@ -29,7 +35,8 @@ from stream_nb.models.plan import (
     pack_step,
 )
 
-_REWEIGH = REMOVE | WEIGH | ADD
+_REWEIGH: Final = REMOVE | WEIGH | ADD
+_CARD_BYTES: Final = np.dtype((np.void, CARD.itemsize))
 
 
 class Examples:
@@ -50,17 +57,19 @@ class Examples:
     ) -> None:
         plan = self.plan
         if entry.pending < 0:
-            entry.content = self._entries.content_of(entry)
-            entry.pending = plan.add_ticket(entry.content, entry.card)
+            content = entry.content = entry.content or self._entries.fetch(entry)
+            entry.pending = plan.add_ticket(content, entry.card)
             self._planned.append(entry)
         plan.steps.append(pack_step(actions, queue, entry.pending, number, time))
         if actions & WATCH:
             plan.watched.append(entry.id)
+        if actions & SHOW:
+            plan.shown.append(entry.id)
 
-    def take_cards(self, cards: Callable[[], list[bytes]]) -> None:
+    def take_cards(self, cards: NDArray[Any]) -> None:
         """Start a new plan, once the last has run and left these cards."""
         if self._planned:
-            done = cards()
+            done = cards.view(_CARD_BYTES).tolist()
             for entry in self._planned:
                 entry.card, entry.pending = done[entry.pending], -1
             self._planned = []

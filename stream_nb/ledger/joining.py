@@ -6,7 +6,7 @@
 - An event is refused before anything changes, or else applied whole.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import nan
 
 from stream_nb.errors import BadRecord
@@ -26,13 +26,13 @@ from stream_nb.models.plan import (
     UNKNOWN,
     WATCH,
     Noted,
-    pack_step,
     with_noted,
 )
 from stream_nb.results import rejected
 from stream_nb.settings.engine import EngineSettings
 
-_ROUTE, _LEARN, _PREDICT = Mode.ROUTE, Mode.LEARN, Mode.PREDICT
+# Reading an enum's member is slow enough to show.
+_ROUTE, _WATCH, _REHEARSE, _PREDICT = Mode.ROUTE, Mode.WATCH, Mode.REHEARSE, Mode.PREDICT
 
 
 def _is_stale(event: Event, entry: Entry) -> bool:
@@ -50,7 +50,8 @@ class Ledger:
         self._ignored = frozenset(settings.ignore_actors)
         self._label_wait = settings.label_wait.total_seconds()
         self._confirm_after = settings.confirm_after and settings.confirm_after.total_seconds()
-        self.show = PREDICT | SHOW | (EXPLAIN if settings.reasons else 0)
+        self._least_bound = min(settings.max_waiting_tickets, settings.max_waiting_labels)
+        self._show = PREDICT | SHOW | (EXPLAIN if settings.reasons else 0)
         self.entries = Entries()
         self.examples = Examples(self.entries, settings.max_examples, run_plan)
         self.clock = Clock()
@@ -60,17 +61,14 @@ class Ledger:
         if not self.entries.in_order:
             self.entries.put_in_order(confirming=bool(self._confirm_after))
 
-    def ask(self, ticket_id: str, content: bytes, actions: int) -> None:
-        """Plan a prediction that leaves no trace."""
-        plan = self.examples.plan
-        plan.steps.append(pack_step(actions, 0, plan.add_ticket(content), self.examples.version, 0))
-        plan.shown.append(ticket_id)
+    def ask(self, ids: Sequence[str], contents: Sequence[bytes], also: int = 0) -> None:
+        self.examples.plan.ask(ids, contents, self._show | also, self.examples.version)
 
     def apply(self, event: Event, behind: bool = False) -> None:
         """Apply an event, or raise BadRecord. While a reader is `behind`, no wait ends by time."""
         if event.mode is _PREDICT:
             if event.content is not None:
-                self.ask(event.id, event.content, self.show)
+                self.ask([event.id], [event.content])
             return
         entries = self.entries
         if not entries.in_order:
@@ -83,14 +81,15 @@ class Ledger:
         if event.content is not None:
             if entry is None or (entry.content is None and not entry.deleted):
                 entry = self._admit(event, entry)
-            elif event.mode is _ROUTE:
-                self.ask(event.id, event.content, self.show)
+            elif event.mode in (_ROUTE, _REHEARSE):
+                self.ask([event.id], [event.content])
         if entry is None or not entry.deleted:
             if label:
                 self._label(event, label, entry)
             elif event.emitted:
                 self._note_emitted(event.id, event.emitted, entry)
-        self._keep_bounds()
+        if len(entries.by_id) > self._least_bound:
+            self._keep_bounds()
         if event.created_at is not None and not behind and self.clock.now is not None:
             self._end_waits(self.clock.now)
 
@@ -100,7 +99,7 @@ class Ledger:
         queues = self.examples.queues
         if refusal := queues.refusal(label, self._settings.max_queues):
             # A live ticket that sits in a retired queue needs routing more than any other.
-            is_live = event.content is not None and event.mode is not _LEARN
+            is_live = event.content is not None and event.mode in (_ROUTE, _WATCH)
             if is_live and queues.find(label) is not None:
                 return None
             raise BadRecord(refusal)
@@ -119,17 +118,15 @@ class Ledger:
         else:
             self.clock.tick(time)
         entries.join(entry, entries.tickets)
-        if event.mode is _LEARN:
-            examples.plan_step(entry, WATCH | BASELINE, 0, 0, time)
+        if (mode := event.mode) is _ROUTE:
+            actions, entry.routed = self._show | KEEP, EMITTED
+        elif mode is not _WATCH:
+            actions = BASELINE | self._show if mode is _REHEARSE else BASELINE
+        elif entry.routed == EMITTED:
+            actions = PREDICT
         else:
-            if event.mode is _ROUTE:
-                actions, entry.routed = self.show | KEEP | WATCH, EMITTED
-                examples.plan.shown.append(event.id)
-            elif entry.routed == EMITTED:
-                actions = PREDICT | WATCH
-            else:
-                actions, entry.routed = PREDICT | KEEP | WATCH, AWAITED
-            examples.plan_step(entry, actions, 0, examples.version, time)
+            actions, entry.routed = PREDICT | KEEP, AWAITED
+        examples.plan_step(entry, actions | WATCH, 0, examples.version, time)
         entry.since = None
         if self._confirm_after and entry.routed:
             entry.since = event.created_at if self.clock.now is None else self.clock.now

@@ -35,7 +35,9 @@ def _savings(belief: Reals, costs: Reals, out: Reals) -> None:
 
 
 @step
-def rank(belief: Reals, costs: Reals, savings: Reals, has_evidence: bool, top: NDArray[Any]) -> None:
+def rank(
+    belief: Reals, costs: Reals, savings: Reals, has_evidence: bool, top: NDArray[Any]
+) -> None:
     """List the best queues, padded with -1.
 
     Choosing a queue saves the cost of misrouting its tickets, so the choice with the least

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_nb.compiling import with_fixed_types
 from stream_nb.models.bins import Bins, binned
 from stream_nb.models.decision import CANDIDATE, Choices
 from stream_nb.models.evidence import GROUP, KEPT, LEVELS, NEVER_AUTO, OUTCOME, Evidence, retally
@@ -44,6 +45,7 @@ _MODELS: Final = {"fused": FUSED, "textbook": TEXTBOOK, "multinomial": MULTINOMI
 _QUEUES: Final = MOST_QUEUES + LANES  # Arrays by queue are this long; unused pages cost nothing.
 _PAGE: Final = 256  # Outcomes are saved in pages, so that one label rewrites little.
 _NO_CONTRIBUTIONS: Final = np.zeros((0, 2))
+_execute = with_fixed_types(execute)
 
 
 def _new_tables() -> Tables:
@@ -97,12 +99,12 @@ class Model:
             np.empty((len(steps), top), CANDIDATE),
             np.zeros((batch.first[-1], 2)) if explaining else _NO_CONTRIBUTIONS,
         )
-        done, features, queue = execute(self.state, work, 0)
+        done, features, queue = _execute(self.state, work, 0)
         while done < len(steps):
             counts, sums = self.state.tables
             widen(counts, queue)
             self._use(with_room(counts, features) if features else counts, sums)
-            done, features, queue = execute(self.state, work, done)
+            done, features, queue = _execute(self.state, work, done)
         return work
 
     def _use(self, counts: Counts, sums: NDArray[np.int64]) -> None:

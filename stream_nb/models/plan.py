@@ -5,6 +5,7 @@ steps run strictly in order, results do not depend on where a stream is cut into
 """
 
 import struct
+from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -91,3 +92,13 @@ class Plan:
         self.contents.append(content)
         self.cards.append(card)
         return len(self.cards) - 1
+
+    def ask(
+        self, ids: Sequence[str], contents: Sequence[bytes], actions: int, version: int
+    ) -> None:
+        """Add predictions that leave no trace."""
+        first, count = len(self.cards), len(contents)
+        self.steps += [pack_step(actions, 0, at, version, 0) for at in range(first, first + count)]
+        self.contents += contents
+        self.cards += [BLANK_CARD] * count
+        self.shown += ids

@@ -17,7 +17,7 @@ import numpy as np
 from stream_nb.compiling import inlined, step
 from stream_nb.models.plan import RIVALS
 from stream_nb.tables.arithmetic import Reals, ln
-from stream_nb.tables.counts import OWN, RIVAL, SURPRISE, Counts, add, column
+from stream_nb.tables.counts import OWN, RIVAL, SURPRISE, Counts, add, column, slot_of
 from stream_nb.text.features import Features
 
 # A million examples, each with a share of 1, still fit in a 32-bit count.
@@ -59,12 +59,13 @@ def _reweigh(counts: Counts, row: int, at: int) -> None:
 @step
 def count_shares(counts: Counts, features: Features, card: Any, sign: int) -> None:
     """Add an example to the tables (sign 1) or take it out (sign -1)."""
-    for rank in range(RIVALS + 1):
-        queue, share = card.queues[rank], np.float32(card.shares[rank])
-        if share <= _LEAST_COUNT:
-            return
-        for i in range(len(features)):
-            amount = int(features[i].x * share + np.float32(0.5))
-            if amount > _LEAST_COUNT:
-                row, at = add(counts, features[i].key, RIVAL if rank else OWN, queue, sign * amount)
-                _reweigh(counts, row, at)
+    for i in range(len(features) if card.shares[0] > _LEAST_COUNT else 0):
+        key, x, slot = features[i].key, features[i].x, -1
+        for rank in range(RIVALS + 1):  # From the largest share down.
+            amount = int(x * np.float32(card.shares[rank]) + np.float32(0.5))
+            if amount <= _LEAST_COUNT:
+                break
+            slot = slot if rank else slot_of(counts, key)
+            which = RIVAL if rank else OWN
+            row, at = add(counts, slot, key, which, card.queues[rank], sign * amount)
+            _reweigh(counts, row, at)

@@ -38,4 +38,6 @@ def read_settings_file(path: Path) -> dict[str, Any]:
 
 
 def load_settings(flags: dict[str, Any], config: Path | None = None) -> Settings:
-    return validate_settings((read_settings_file(config) if config else {}) | _from_variables() | flags)
+    return validate_settings(
+        (read_settings_file(config) if config else {}) | _from_variables() | flags
+    )

@@ -71,7 +71,9 @@ def _add_lanes(_typing: Any, out: Any, x: Any, values: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(context.get_value_type(out.dtype), LANES)
         target, source = (
-            builder.bitcast(_address(context, builder, kind, array, arguments[3]), vector.as_pointer())
+            builder.bitcast(
+                _address(context, builder, kind, array, arguments[3]), vector.as_pointer()
+            )
             for kind, array in ((out, arguments[0]), (values, arguments[2]))
         )
         xs = ir.Constant(vector, ir.Undefined)

@@ -61,7 +61,9 @@ def home_slot(counts: Counts, key: np.uint64) -> int:
 def slot_of(counts: Counts, key: np.uint64) -> int:
     """The slot that holds a key, or the free one that would."""
     slot = home_slot(counts, key)
-    while counts.slots[slot].key != key and counts.slots[slot].row != NO_ROW:
+    while (counts.slots[np.uint64(slot)].key != key) & (
+        counts.slots[np.uint64(slot)].row != NO_ROW
+    ):
         slot = slot + 1 & len(counts.slots) - 1
     return slot
 
@@ -160,9 +162,10 @@ def _add_cell(counts: Counts, slot: int, key: np.uint64, queue: int) -> int:
 
 
 @inlined
-def add(counts: Counts, key: np.uint64, which: int, queue: int, amount: int) -> tuple[int, int]:
-    """Change one count, which marks the weights stale. Returns the row and the cell's position."""
-    slot = slot_of(counts, key)
+def add(
+    counts: Counts, slot: int, key: np.uint64, which: int, queue: int, amount: int
+) -> tuple[int, int]:
+    """Change one count of the feature in a slot. Returns its row and the cell's position."""
     at = position(counts, counts.slots[slot].row, queue)
     if at < 0:
         at = _add_cell(counts, slot, key, queue)
@@ -180,7 +183,7 @@ def add(counts: Counts, key: np.uint64, which: int, queue: int, amount: int) -> 
 @inlined
 def count(counts: Counts, key: np.uint64, queue: int, amount: int) -> int:
     """Change a COUNT. Returns 1 if that brought the feature into use, -1 if out of it, else 0."""
-    total = header(counts, add(counts, key, COUNT, queue, amount)[0], TOTAL)
+    total = header(counts, add(counts, slot_of(counts, key), key, COUNT, queue, amount)[0], TOTAL)
     return (total == amount) - (total == 0)
 
 
@@ -194,7 +197,7 @@ def _log_ratios(out: Reals, tallies: NDArray[Any], offset: int, alpha: float, sl
         out[i] = real(slope) * ln((tally + real(alpha)) * scale) if tallies[i] else real(0)
 
 
-@step
+@inlined
 def _recompute(counts: Counts, row: int, alpha: float, complement: bool) -> None:
     start, span = column(counts, row, COUNT), header(counts, row, SPAN)
     tallies, to = counts.cells[start : start + span], column(counts, row, WEIGHT)

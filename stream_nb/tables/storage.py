@@ -32,8 +32,8 @@ from stream_nb.tables.counts import (
 )
 from stream_nb.text.tokens import combine
 
-_LEAST_SLOTS: Final = 1 << 12
-_LEAST_CELLS: Final = 1 << 16
+_LEAST_SLOTS: Final = 1 << 14
+_LEAST_CELLS: Final = 1 << 22
 _LOOK_AHEAD: Final = 16
 
 
@@ -42,7 +42,7 @@ def counts_from(slots: Any, cells: Any, usage: Any) -> Counts:
 
 
 def new_counts(
-    cell: Any = np.int32, slots: int = _LEAST_SLOTS, cells: int = _LEAST_CELLS, width: int = LANES
+    cell: Any = np.int32, slots: int = 1, cells: int = HEADER, width: int = LANES
 ) -> Counts:
     """An empty table. With np.int64 cells, its weights have double precision."""
     return counts_from(np.zeros(slots, SLOT), np.zeros(cells, cell), np.array([HEADER, 0, width]))
