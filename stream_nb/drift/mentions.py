@@ -37,8 +37,9 @@ BACKFILL: Final = 4
 AMBIGUOUS: Final = 8  # It has a capital, but starts a sentence.
 SINGLE: Final = 16  # Not a pair.
 
-# The tokens in which people say what a ticket is about. Beyond them, only names form pairs.
-OPENING: Final = 48
+OPENING: Final = 48  # Tokens in which people say what a ticket is about.
+# Beyond them, shorter plain words form no pairs: they are most pairs, and seldom part of a name.
+MIN_LONG_WORD: Final = 4  # Bytes.
 MAX_WORD: Final = 64  # Bytes.
 MAX_CODE: Final = 20
 MAX_MODEL_NUMBER: Final = 6  # The 15 of "Pixel 15", the 10.15 of "macOS 10.15".
@@ -96,7 +97,7 @@ def list_mentions(state: State, tokens: TokenArray, backfill: int) -> int:
     is_short = len(tokens) <= OPENING or tokens[OPENING].flags & FIELD != 0
     headline = OPENING if is_short or not tokens[0].flags & SUBJECT else 0
     count = 0
-    follows_word = follows_capital = follows_unspaced = False
+    follows_word = follows_long = follows_capital = follows_unspaced = False
     previous = ALONE
     for i in range(len(tokens)):
         token = tokens[i]
@@ -110,12 +111,13 @@ def list_mentions(state: State, tokens: TokenArray, backfill: int) -> int:
 
         is_number = _has(token, DIGIT, DIGIT) & (token.end - token.start <= MAX_MODEL_NUMBER)
         is_name = follows_capital & (is_shaped | is_number)
-        is_phrase = is_word & (follows_unspaced | (i < OPENING))
+        is_long = token.end - token.start >= MIN_LONG_WORD
+        is_phrase = is_word & (follows_unspaced | (i < OPENING) | (follows_long & is_long))
         is_next = follows_word & _has(token, 0, AFTER_PUNCTUATION | LINE_START | FIELD)
         is_pair, key = is_next & (is_name | is_phrase), combine(previous, token.key)
         count = _add(state, count, is_pair, key, i - 1, i, place | NAME_SHAPED * is_name)
 
-        previous, follows_word = token.key, is_word
+        previous, follows_word, follows_long = token.key, is_word, is_long
         follows_capital = not _has(token, 0, CAPITAL | INNER_CAPITAL)
         follows_unspaced = _has(token, UNSPACED, UNSPACED)
     return count

@@ -17,6 +17,7 @@ from stream_nb.drift.terms import MISSING, find
 from stream_nb.text.tokens import combine
 
 MIN_MENTIONS: Final = 4
+MIN_LIFT: Final = 2.0  # Of a burst over the term's average rate, itself included.
 SERIAL_MENTIONS: Final = 25
 CONSECUTIVE: Final = 3  # Tickets this close are often one person's batch, so they count less.
 
@@ -61,7 +62,7 @@ def _burst_evidence(burst: int, span: int, mentions: int, history: int) -> float
     """
     inside, outside, share = burst - 1, mentions - burst, span / max(history, 1)
     others = inside + outside
-    if inside <= others * share:
+    if inside <= MIN_LIFT * others * share:
         return 0.0
     nats = inside * math.log(inside / (others * share))
     return nats + outside * math.log(outside / (others * (1 - share))) if outside > 0 else nats

@@ -2,7 +2,7 @@
 
 river's ADWIN decides whether quality has fallen. It is given the remembered trials afresh each
 time that the compiled test suspects a rise. So no detector has to be stored, which only pickle
-could do, and a healthy stream never waits for river to be imported.
+could do, and a healthy stream seldom waits for river to be imported.
 """
 
 import math

@@ -44,11 +44,12 @@ def test_a_name_without_spaces_is_named_whole():
     assert named(alerts_on(rows)) == [["星河宝盒"]]
 
 
-def test_a_name_is_found_deep_in_long_tickets():
+@pytest.mark.parametrize("term", ["Vantrel", "harbour club"])
+def test_a_name_is_found_deep_in_long_tickets(term):
     rows = [row._replace(subject=row.text[:20]) for row in tickets(2400, length=150)]
     for i in range(2000, 2400, 20):
-        rows[i] = rows[i]._replace(text=rows[i].text + " Vantrel")
-    assert named(alerts_on(rows)) == [["Vantrel"]]
+        rows[i] = rows[i]._replace(text=f"{rows[i].text} {term}")
+    assert named(alerts_on(rows)) == [[term]]
 
 
 def test_an_alert_carries_its_tickets_their_queue_and_the_first_sighting():
