@@ -19,6 +19,7 @@ from stream_nb.models.plan import (
     ADD,
     CALIBRATE,
     CARD,
+    DISPUTE,
     HOLD_OUT,
     JUDGE,
     KEEP,
@@ -82,7 +83,7 @@ class Examples:
 
     def add(self, entry: Entry, queue: int) -> None:
         """Make an example of a ticket that has left its line."""
-        entries, actions = self._entries, WEIGH | ADD
+        entries, actions = self._entries, WEIGH | ADD | DISPUTE
         members, examples = entries.members[queue], entries.examples
         entry.queue, entry.slot = queue, len(examples)
         examples.append(entry)
@@ -107,7 +108,7 @@ class Examples:
             self._make_up_for_run(test=entry.routed == UNROUTED)
 
     def correct(self, entry: Entry, queue: int) -> None:
-        self._move(entry, queue, CALIBRATE)
+        self._move(entry, queue, CALIBRATE | DISPUTE)
         if entry.outcome >= 0:
             self._revise(entry)
         for _ in range(PER_CORRECTION):

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, step, vectorised
 from stream_nb.models.evidence import Evidence, level_of, threshold
-from stream_nb.models.plan import AUTO, REVIEW
 from stream_nb.tables.arithmetic import Reals, next_highest
 
 CANDIDATE: Final = np.dtype([("queue", np.int64), ("probability", np.float64)])
@@ -56,12 +55,8 @@ def rank(
 
 
 @inlined
-def decide(evidence: Evidence, queue: int, confidence: float, familiarity: float) -> int:
-    """`familiarity` is the share of the ticket's words that some example has."""
-    group = evidence.group_of[queue]
-    if level_of(confidence) < threshold(evidence, group):
-        return REVIEW
-    if familiarity < _FAMILIAR:
-        discounted = confidence * (familiarity / _FAMILIAR) ** 2
-        return AUTO if discounted >= _LEAST_DISCOUNTED else REVIEW
-    return AUTO
+def decide(evidence: Evidence, queue: int, confidence: float, familiarity: float) -> bool:
+    """Whether a choice is safe. `familiarity` is the share of the ticket's words that is known."""
+    if level_of(confidence) < threshold(evidence, evidence.group_of[queue]):
+        return False
+    return familiarity >= _FAMILIAR or confidence * (familiarity / _FAMILIAR) ** 2 >= _LEAST_DISCOUNTED

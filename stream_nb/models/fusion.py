@@ -25,15 +25,14 @@ BELIEF: Final = TERMS  # The fused probabilities.
 SPARE: Final = TERMS + 1
 SCORE_ROWS: Final = TERMS + 2
 
-# A fusion's rows. The first hold weights, and their numbers name the models.
-FUSED: Final = 0
-TEXTBOOK: Final = 1
-MULTINOMIAL: Final = 2
-SHARING: Final = 3  # Not learned, so that noisy labels cannot slow the tables' learning.
-_CURVATURE: Final = 4
-_GRADIENT: Final = _CURVATURE + TERMS
-_SYSTEM: Final = _GRADIENT + 1
-LEARNED_ROWS: Final = [FUSED, *range(_CURVATURE, _GRADIENT)]
+# A fusion's rows. The numbers of those that hold weights also name the models.
+FUSED: Final = TERMS  # Before it lies the curvature matrix.
+LEARNED_ROWS: Final = FUSED + 1
+TEXTBOOK: Final = FUSED + 1
+MULTINOMIAL: Final = FUSED + 2
+SHARING: Final = FUSED + 3  # Not learned, so that noisy labels cannot slow the tables' learning.
+_GRADIENT: Final = FUSED + 4
+_SYSTEM: Final = FUSED + 5
 
 BARRED: Final = np.float32(-1e30)  # Added to the score of a queue that cannot be chosen.
 
@@ -41,10 +40,11 @@ _TEMPERED_TEXT: Final = 0.7
 _SUM_UNIT: Final = np.float32(2**30)
 _MEMORY: Final = 0.998  # For each label, so about the last 500 set the weights.
 _CAUTION: Final = 10.0  # Curvature that is there from the start, and keeps the first steps small.
+_LONGEST_STEP: Final = 0.1  # One label out of the blue must not upset every other ticket.
 _HELD: Final = 1e12
 _NEGLIGIBLE: Final = 1e-4
 # If only mistakes are ever labelled, the best fit turns the model upside down. It may not.
-_LEAST: Final = (0.5, 0.0, 0.0, -1.0, 0.0)
+_LEAST: Final = (0.5, 0.0, 0.0, -2.0, 0.0)
 
 Fusion = NDArray[np.float64]
 
@@ -151,7 +151,7 @@ def _add_moments(
 def calibrate(fusion: Fusion, scores: Reals, belief: Reals, label: int) -> None:
     """Take one Newton step on the log loss of a ticket, given its fused probabilities."""
     weights, gradient = fusion[FUSED], fusion[_GRADIENT]
-    curvature, system = fusion[_CURVATURE:_GRADIENT], fusion[_SYSTEM:]
+    curvature, system = fusion[:TERMS], fusion[_SYSTEM:]
     _add_moments(scores, belief, label, gradient, curvature, system[0])
     for i in range(TERMS):
         # A weight that is held at its bound must not drag the others along.
@@ -160,5 +160,8 @@ def calibrate(fusion: Fusion, scores: Reals, belief: Reals, label: int) -> None:
             system[i, j] = curvature[i, j]
         system[i, i] += _HELD if is_held else _CAUTION
     _solve(system, gradient)
+    longest = _LONGEST_STEP
     for i in range(TERMS):
-        weights[i] = max(weights[i] + gradient[i], _LEAST[i])
+        longest = max(longest, abs(gradient[i]))
+    for i in range(TERMS):
+        weights[i] = max(weights[i] + gradient[i] * _LONGEST_STEP / longest, _LEAST[i])

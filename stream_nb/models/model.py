@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import with_fixed_types
+from stream_nb.models.believing import Scratch, State
 from stream_nb.models.bins import Bins, binned
 from stream_nb.models.decision import CANDIDATE, Choices
+from stream_nb.models.disputes import new_disputes
 from stream_nb.models.evidence import GROUP, KEPT, LEVELS, NEVER_AUTO, OUTCOME, Evidence, retally
-from stream_nb.models.execution import VERDICT, Scratch, State, Work, execute
+from stream_nb.models.execution import VERDICT, Work, execute
 from stream_nb.models.fusion import (
     BARRED,
     FUSED,
@@ -43,7 +45,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 _MODELS: Final = {"fused": FUSED, "textbook": TEXTBOOK, "multinomial": MULTINOMIAL}
 _QUEUES: Final = MOST_QUEUES + LANES  # Arrays by queue are this long; unused pages cost nothing.
-_PAGE: Final = 256  # Outcomes are saved in pages, so that one label rewrites little.
+_PAGE: Final = 4096
 _NO_CONTRIBUTIONS: Final = np.zeros((0, 2))
 _execute = with_fixed_types(execute)
 
@@ -68,6 +70,7 @@ class Model:
                 groups=np.array([(target, LEVELS) for target in targets], GROUP),
                 group_of=np.zeros(_QUEUES, np.int16),
             ),
+            new_disputes(),
             Choices(
                 is_open=np.zeros(_QUEUES, np.bool_),
                 bars=np.full(_QUEUES, BARRED),
@@ -137,26 +140,31 @@ class Model:
         counts, sums = self.state.tables
         return f"{checksum(counts):016x}{zlib.crc32(sums.tobytes()):08x}"
 
-    def learned(self) -> dict[str, bytes]:
+    def _logs(self) -> dict[str, NDArray[Any]]:
         """What the model has learned that the ledger does not hold."""
-        evidence = self.state.evidence
-        recorded = int(evidence.recorded[0])
-        fusion = self.state.fusion[LEARNED_ROWS].tolist()
-        values = {"fusion": msgspec.msgpack.encode([fusion, recorded])}
-        for start in range(0, min(recorded, KEPT), _PAGE):
-            values[f"outcomes/{start // _PAGE}"] = evidence.outcomes[
-                start : start + _PAGE
-            ].tobytes()
-        return values
+        evidence, disputes = self.state.evidence, self.state.disputes
+        return {
+            "fusion": self.state.fusion[:LEARNED_ROWS].reshape(-1),
+            "outcomes": evidence.outcomes,
+            "recorded": evidence.recorded,
+            "disputes": disputes.records[:-1],
+            "disputed": disputes.written,
+        }
 
-    def adopt(self, key: str, value: bytes) -> None:
-        """Take up one value of another's `learned`. Call `set_queues` after the last."""
-        if key == "fusion":
-            fusion, self.state.evidence.recorded[0] = msgspec.msgpack.decode(value)
-            self.state.fusion[LEARNED_ROWS] = fusion
-        elif key.startswith("outcomes/"):
-            start = int(key.removeprefix("outcomes/")) * _PAGE
-            self.state.evidence.outcomes[start : start + _PAGE] = np.frombuffer(value, OUTCOME)
+    def learned(self) -> dict[str, bytes]:
+        """That knowledge in pages, so that one label changes few of them."""
+        return {
+            f"{name}/{start // _PAGE}": data[start : start + _PAGE]
+            for name, array in self._logs().items()
+            if (data := array.tobytes())
+            for start in range(0, len(data), _PAGE)
+        }
+
+    def adopt(self, key: str, page: bytes) -> None:
+        """Take up one page of another's `learned`. Call `set_queues` after the last."""
+        name, _, number = key.partition("/")
+        if (array := self._logs().get(name)) is not None:
+            array.view(np.uint8)[int(number) * _PAGE :][:_PAGE] = np.frombuffer(page, np.uint8)
 
     def counted_with(self) -> str:
         """Everything besides the ledger that the tables depend on."""

@@ -30,7 +30,7 @@ CARD: Final = np.dtype(
 _PREDICTION: Final = struct.Struct("<fhh")
 BLANK_CARD: Final = bytes(CARD.itemsize)
 
-# A step is a set of these actions, done in this order.
+# A step is a set of these actions.
 REMOVE: Final = 1 << 0  # Take the example out of the tables.
 PREDICT: Final = 1 << 1
 KEEP: Final = 1 << 2  # Note that prediction on the card.
@@ -44,7 +44,8 @@ REVISE: Final = 1 << 9  # Change outcome `number`: was `queue` predicted?
 CALIBRATE: Final = 1 << 10  # Fit the fusion to the label `queue`.
 WEIGH: Final = 1 << 11  # Give the card new shares, for the label `queue`.
 HOLD_OUT: Final = 1 << 12  # Make those shares zero.
-ADD: Final = 1 << 13  # Count the example, with the card's shares.
+DISPUTE: Final = 1 << 13  # A person gave the label `queue`: see `disputes`.
+ADD: Final = 1 << 14  # Count the example, with the card's shares.
 
 STEP: Final = np.dtype(
     [("actions", "<i2"), ("queue", "<i2"), ("ticket", "<i4"), ("number", "<i8"), ("time", "<f8")]
