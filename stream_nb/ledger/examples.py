@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from stream_nb.ledger.entries import Entries, oldest
 from stream_nb.ledger.entry import EMITTED, UNROUTED, Entry
 from stream_nb.ledger.queues import Queues
-from stream_nb.ledger.reweighing import PER_CORRECTION, PER_LABEL_IN_A_RUN, Reweighing, is_held_out
+from stream_nb.ledger.reweighing import PER_CORRECTION, PER_LABEL_IN_A_RUN, YOUNG, Reweighing, is_held_out
 from stream_nb.models.plan import (
     ADD,
     CALIBRATE,
@@ -106,6 +106,8 @@ class Examples:
             self._evict()
         if in_a_run:
             self._make_up_for_run(test=entry.routed == UNROUTED)
+        elif len(examples) < YOUNG * len(self.queues.names):
+            self._reweigh()
 
     def correct(self, entry: Entry, queue: int) -> None:
         self._move(entry, queue, CALIBRATE | DISPUTE)

@@ -15,6 +15,9 @@ import msgspec
 
 PER_LABEL_IN_A_RUN: Final = 8
 PER_CORRECTION: Final = 4
+# With fewer examples than this for each queue, every label re-weighs one: the first shares were
+# given by a model that knew almost nothing.
+YOUNG: Final = 50
 
 # A label is part of a run if its queue's share of the latest labels is far above its share of all.
 _LATEST: Final = 24

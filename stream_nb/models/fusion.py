@@ -53,7 +53,7 @@ def new_fusion() -> Fusion:
     fusion = np.zeros((_SYSTEM + TERMS, TERMS))
     fusion[FUSED] = 2.0, 2.0, 0.3, 0.0, 1.0
     fusion[TEXTBOOK] = fusion[MULTINOMIAL] = 0.0, 1.0, 1.0, 1.0, 0.0
-    fusion[SHARING] = 2.8, 0.3, 0.0, 0.0, 0.0
+    fusion[SHARING] = 2.8, 0.6, 0.0, 0.2, 0.0
     return fusion
 
 
