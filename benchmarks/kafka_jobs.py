@@ -149,11 +149,11 @@ def _latencies(bench):
     return result
 
 
-def _fill(bench):
+def _fill(bench, least_bytes):
     """Write a backlog of tickets, and return their labels."""
     producer = Producer(bench.deployment.config | {"compression.type": "lz4"})
     tickets, labels, size = bench.tickets(), [], 0
-    while size < BACKLOG_BYTES:
+    while size < least_bytes:
         for ticket_id, record, label in islice(tickets, 5000):
             producer.produce(bench.topics.tickets, record, ticket_id)
             labels.append({"id": ticket_id, "label": label})
@@ -166,7 +166,7 @@ def _throughputs(bench):
     deployment, topics, result = bench.deployment, bench.topics, {}
     deployment.expire(topics.tickets)
     starts = deployment.ends(topics.tickets)
-    labels = _fill(bench)
+    labels = _fill(bench, BACKLOG_BYTES)
     rewound = [TopicPartition(topics.tickets, *start) for start in starts.items()]
 
     def routed():
@@ -178,19 +178,27 @@ def _throughputs(bench):
         deployment.admin.alter_consumer_group_offsets(offsets)[topics.router_group].result()
         with bench.running(contender) as process:
             result[name] = bench.rate(process, routed, len(labels))
+    return result
 
-    # The learner starts behind every ticket, its prediction and its label.
-    before = sum(starts.values()) + sum(deployment.ends(topics.labels).values())
+
+def _learner_ceiling(bench, client):
+    """The learner starts behind every ticket, its prediction and its label."""
+    deployment, topics = bench.deployment, bench.topics
+    deployment.expire(topics.tickets)
+    deployment.expire(topics.predictions)
+    before = sum(sum(deployment.ends(topic).values()) for topic in (topics.tickets, topics.labels))
+    labels = _fill(bench, BACKLOG_BYTES / 4)
+    with bench.running("router confluent"):
+        bench.settle()
     deployment.send(topics.labels, labels)
 
     def learned():
         offsets = deployment.learned()
-        read = (sum(offsets.get(t, {}).values()) for t in (topics.tickets, topics.labels))
+        read = (sum(offsets.get(topic, {}).values()) for topic in (topics.tickets, topics.labels))
         return (sum(read) - before) / 2
 
-    with bench.running("learner kafka-python") as process:
-        result["learner_all_labelled"] = bench.rate(process, learned, len(labels))
-    return result
+    with bench.running(f"learner {client}") as process:
+        return bench.rate(process, learned, len(labels))
 
 
 def measure(path):
@@ -203,6 +211,8 @@ def measure(path):
             deployment.create_topics()
             deployment.send(bench.topics.labels, bench.taught)
             latency, throughput = _latencies(bench), _throughputs(bench)
+            throughput["learner_all_labelled"] = _learner_ceiling(bench, "kafka-python")
+            throughput["learner_confluent"] = _learner_ceiling(bench, "confluent")
     speed = {name: figures["tickets_per_second"] for name, figures in throughput.items()}
     p99 = {name: figures["p99_ms"] for name, figures in latency.items()}
     ratios = {

@@ -154,7 +154,10 @@ class Deployment(ExitStack):
             options = {"group.id": group, "isolation.level": "read_uncommitted"}
             self._onlookers[group] = self.enter_context(closing(Consumer(self.config | options)))
         asked = [TopicPartition(topic, index) for index in self.partitions(topic)]
-        found = self._onlookers[group].committed(asked, 10)
+        try:
+            found = self._onlookers[group].committed(asked, 10)
+        except KafkaException:
+            return {}  # The coordinator is not up yet.
         return {p.partition: p.offset for p in found if p.offset >= 0}
 
     def learned(self):

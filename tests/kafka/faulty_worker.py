@@ -12,16 +12,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from stream_nb.cli import main
-from stream_nb.runner import Runner
 from stream_nb_connectors.kafka.clients import Interrupted
 from stream_nb_connectors.kafka.confluent_client import ConfluentConsumer, ConfluentProducer
+from stream_nb_connectors.kafka.intake import Intake
 from stream_nb_connectors.kafka.python_client import PythonConsumer, PythonProducer
 from stream_nb_connectors.kafka.replica import Replica
 from stream_nb_connectors.kafka.session import Session
+from stream_nb_connectors.kafka.worker import Worker
 
 STEPS = {
     "router": ["poll", "begin", "send", "flush", "send_offsets", "commit"],
-    "learner": ["poll", "begin", "send", "flush", "commit", "record"],
+    "learner": ["take", "begin", "send", "flush", "commit", "record"],
 }
 
 
@@ -41,7 +42,7 @@ def watch(owner, step):
 
     def watched(*arguments, **options):
         result = original(*arguments, **options)
-        if (result or step != "poll") and order.exists():
+        if (result or step not in ("poll", "take")) and order.exists():
             thread = threading.current_thread().name
             role = {"routing": "router", "the model's upkeep": "learner"}.get(thread)
             with suppress(FileNotFoundError):  # Another worker took the order.
@@ -85,15 +86,10 @@ def remove_member_check():
     PythonProducer.send_offsets = as_nobody
 
 
-def remove_roll_back():
-    Runner.reload = lambda runner: None
-
-
 GUARDS = {
     "atomic-offsets": remove_atomic_offsets,
     "learner-fencing": remove_learner_fencing,
     "member-check": remove_member_check,
-    "roll-back": remove_roll_back,
 }
 
 if __name__ == "__main__":
@@ -104,5 +100,7 @@ if __name__ == "__main__":
             watch(producer, step)
     watch(PythonConsumer, "poll")
     watch(ConfluentConsumer, "poll")
+    watch(Intake, "take")
     watch(Replica, "record")
+    Worker._warm_up = lambda worker: None  # Workers restart often here, and nothing is timed.
     main()

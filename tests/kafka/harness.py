@@ -19,7 +19,6 @@ import psutil
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewPartitions, NewTopic
 
-from stream_nb.router import Router
 from stream_nb.runner import read_state
 from tests.kafka.broker import Brokers
 from tests.kafka.deployment import BOOKMARK, CLIENTS, Deployment, eventually
@@ -45,7 +44,7 @@ class Harness:
         steps = [(role, step) for role, names in STEPS.items() for step in names]
         at_steps = [(role, step, "kill") for role, step in steps]
         at_steps += [("router", step, "pause") for step in ("poll", "send_offsets")]
-        at_steps += [("learner", step, "pause") for step in ("poll", "flush")]
+        at_steps += [("learner", step, "pause") for step in ("take", "flush")]
         at_steps += [("router", "send_offsets", "fail"), ("router", "commit", "fail")]
         at_steps += [("learner", "flush", "fail"), ("learner", "commit", "fail")]
         faults = {" ".join(place): partial(self.at_step, *place) for place in at_steps}
@@ -62,8 +61,8 @@ class Harness:
 
     def run(self, plan, tickets, say=lambda line: None):
         """Return the counts of what went wrong, and of what was checked."""
-        Router().warm_up()  # Or each worker would compile the kernels.
-        self.deployment.create_topics()
+        with self.deployment.worker("first"):
+            pass  # It makes the topics and compiles the kernels, or each worker would.
         self.size = -(-tickets // (len(plan) + 1))
         for name in "abc":
             self.start(name)

@@ -21,7 +21,7 @@ def test_nothing_is_lost_or_duplicated_through_every_kind_of_fault(brokers, defa
     [
         ("atomic-offsets", "router commit fail", "duplicated predictions"),
         ("member-check", "router poll pause", "duplicated predictions"),
-        ("learner-fencing", "learner poll pause", "records learned twice"),
+        ("learner-fencing", "learner take pause", "records learned twice"),
     ],
 )
 def test_the_harness_fails_without_a_guard(brokers, default_deployment, guard, fault, symptom):

@@ -10,7 +10,8 @@ from stream_nb.errors import ServiceError, SettingsError, StateError
 from stream_nb.events import QueueChange
 from stream_nb.runner import Runner
 from stream_nb.settings import Settings
-from stream_nb_connectors.kafka.clients import Interrupted
+from stream_nb_connectors.kafka.clients import Interrupted, connect
+from stream_nb_connectors.kafka.intake import BATCH, Intake
 from stream_nb_connectors.kafka.requests import change_queue
 from stream_nb_connectors.kafka.session import Session
 from stream_nb_connectors.kafka.topics import Topics
@@ -210,6 +211,20 @@ def test_a_label_overtakes_a_backlog_of_tickets(default_deployment):
         deployment.send(topics.labels, [CARD | {"id": "urgent"}])
         eventually(lambda: worker.router.status()["examples"])
         assert worker.router.status()["waiting_tickets"] < 60_000
+
+
+def test_the_learner_reads_only_a_bounded_way_into_an_unrouted_backlog(deployment):
+    topics = deployment.topics
+    deployment.create_topics()
+    deployment.send(topics.tickets, [b"{}"] * 40_000, partition=0)
+    deployment.send(topics.tickets, [b"{}"], partition=1)
+    with Session(connect(deployment.settings()), topics, list(topics.plans)) as session:
+        intake = Intake(session, {}, has_router=True)
+        eventually(lambda: intake.take() or (intake._paused and len(intake._held) == 2))
+        for _ in range(20):
+            assert intake.take() == {}
+        assert len(intake._held[topics.tickets, 0]) <= 4 * BATCH
+        assert not any(intake.positions.values())
 
 
 def test_queue_changes_are_answered_by_the_learner_and_last(deployment):

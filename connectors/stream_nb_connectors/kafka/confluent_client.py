@@ -114,6 +114,9 @@ class ConfluentClient:
             "batch.size": 1 << 18,
             "linger.ms": 100,
             "message.max.bytes": 1 << 26,
+            # A transaction is in memory already, and is flushed before the next one.
+            "queue.buffering.max.messages": 0,
+            "queue.buffering.max.kbytes": 2**31 - 1,
         }
         return ConfluentProducer(self._access, self._make(confluent.Producer, options), timeout)
 
@@ -297,20 +300,23 @@ class ConfluentProducer:
             self._producer.begin_transaction()
 
     def send(self, topic: str, records: Sequence[Outgoing], partitions: int) -> None:
-        produce, last = self._producer.produce, len(records) - 1
+        produce = self._producer.produce
         with _translated(self._access):
-            for index, (key, value, headers) in enumerate(records):
-                # The library fails the commit if any record failed, so only the last one reports.
-                report = partial(_note, self._last, topic) if index == last else None
-                try:
-                    produce(topic, value, key, on_delivery=report, headers=headers)
-                except BufferError:
-                    self._drain()
-                    produce(topic, value, key, on_delivery=report, headers=headers)
+            for key, value, headers in records[:-1]:
+                if headers:
+                    produce(topic, value, key, headers=headers)
+                else:
+                    produce(topic, value, key)  # Keywords would double this call's cost.
+            # The library fails the commit if any record failed, so only the last one reports.
+            key, value, headers = records[-1]
+            produce(
+                topic, value, key, headers=headers, on_delivery=partial(_note, self._last, topic)
+            )
 
     def flush(self) -> dict[str, int]:
         with _translated(self._access):
-            self._drain()
+            if self._producer.flush(self._timeout):
+                raise Interrupted(f"records were not written in {self._timeout:.0f} seconds")
             for message in self._last.values():
                 if message.error():
                     raise KafkaException(message.error())
@@ -329,10 +335,6 @@ class ConfluentProducer:
         with suppress(KafkaException):
             self._producer.purge(blocking=False)
         del self._producer
-
-    def _drain(self) -> None:
-        if self._producer.flush(self._timeout):
-            raise Interrupted(f"records were not written in {self._timeout:.0f} seconds")
 
 
 def _note(last: dict[str, Any], topic: str, error: object, message: Any) -> None:

@@ -29,6 +29,7 @@ from stream_nb_connectors.kafka.clients import (
     Partition,
     Topic,
 )
+from stream_nb_connectors.kafka.partitioning import partitions_of
 
 T = TypeVar("T")
 
@@ -315,9 +316,13 @@ class PythonProducer(_Calls):
             self._producer.begin_transaction()
 
     def send(self, topic: str, records: Sequence[Outgoing], partitions: int) -> None:
-        send, only = self._producer.send, 0 if partitions == 1 else None
+        send = self._producer.send
+        chosen = partitions_of([record[0] or b"" for record in records], partitions)
         with self._translated():
-            self._sent[topic] = [send(topic, v, key, headers, only) for key, v, headers in records]
+            self._sent[topic] = [
+                send(topic, value, key, headers, partition)
+                for (key, value, headers), partition in zip(records, chosen, strict=True)
+            ]
 
     def flush(self) -> dict[str, int]:
         sent, self._sent = self._sent, {}

@@ -8,9 +8,11 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Final
 
+from stream_nb.drift.watch import Watch
 from stream_nb.errors import ServiceError, StateError
 from stream_nb.ports import Health, Observer
 from stream_nb.results import Alert, Result, TicketView
@@ -20,6 +22,7 @@ from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.clients import TIMEOUT, connect
 from stream_nb_connectors.kafka.election import Election
 from stream_nb_connectors.kafka.learning import Learning
+from stream_nb_connectors.kafka.partitioning import partitions_of
 from stream_nb_connectors.kafka.positions import distance, group_positions
 from stream_nb_connectors.kafka.replica import Replica
 from stream_nb_connectors.kafka.requests import Submissions, reach
@@ -58,7 +61,7 @@ class Worker:
 
     def run(self, stopping: Callable[[], bool]) -> None:
         """Work until told to stop; then finish the open transactions and leave the groups."""
-        self.router.warm_up()
+        self._warm_up()
         for loop in self._loops:
             loop.start()
         try:
@@ -98,6 +101,14 @@ class Worker:
 
     def ticket(self, ticket_id: str) -> TicketView | None:
         return self.router.ticket(ticket_id)
+
+    def _warm_up(self) -> None:
+        """Whatever loads on first use would stall routing for a second."""
+        self.router.warm_up()
+        partitions_of([b""], 2)
+        if self._settings.role != "router":
+            Watch(self._settings).warm_up()
+            import_module("river.drift")
 
     def _observe(self, results: Sequence[Result], seconds: float) -> None:
         if results:
