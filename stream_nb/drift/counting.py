@@ -8,14 +8,7 @@ from stream_nb.compiling import step
 from stream_nb.drift.copies import is_echo, sketch
 from stream_nb.drift.mentions import ALONE, TokenArray, list_mentions
 from stream_nb.drift.state import FAMILIES, FAMILY_SLOTS, Row, State, touch
-from stream_nb.drift.terms import (
-    MISSING,
-    count_mention,
-    expect,
-    find,
-    is_notable,
-    sight,
-)
+from stream_nb.drift.terms import MISSING, count_mention, expect, find, is_notable, sight
 from stream_nb.tables.arithmetic import prefetch
 from stream_nb.text.flags import DIGIT, FIELD
 from stream_nb.text.tokens import Bytes, combine
@@ -58,6 +51,7 @@ def _count_in_family(state: State, data: Bytes, token: Row, is_unseen: bool) -> 
 def count_terms(state: State, data: Bytes, tokens: TokenArray, backfill: int) -> None:
     count = list_mentions(state, tokens, backfill)
     sketch(state, tokens)
+    # Two passes only start loads, so that the third's cache misses overlap.
     for i in range(count):
         expect(state, state.mentions[i].key)
     for i in range(count):

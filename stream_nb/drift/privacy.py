@@ -85,7 +85,7 @@ class Screen:
     """Refuses terms that no alert may name.
 
     >>> screen = Screen(mute=["beta*"])
-    >>> screen.allows("my ", "FX-9000", " is dead"), screen.allows("ask ", "ada", "@example.com")
+    >>> screen.allows("my ", "KT-410", " is dead"), screen.allows("ask ", "ada", "@example.com")
     (True, False)
     >>> screen.allows("", "Betamax", "")
     False

@@ -73,6 +73,11 @@ class Text:
     def keys(self, name: Name | Candidate) -> set[int]:
         return set(self._keys[name.first : name.last + 1].tolist())
 
+    def tells_of(self, name: Name, term: Candidate) -> bool:
+        """Whether a name is the term, or holds it and accounts for most of its tickets."""
+        is_part = term.shared >= SAME_STORY and self.keys(term) <= self.keys(name)
+        return is_part or term is name.candidate
+
     def spell(self, name: Name) -> str:
         spelled = self._data[self._starts.item(name.first) : self._ends.item(name.last)]
         return bytes(spelled).replace(VALUE, b"=").decode()
@@ -148,10 +153,7 @@ class TermReporter:
             story = list(map(Candidate._make, rows.tolist()))
             if names := text.names(story):
                 yield self._alert(text, names)
-            is_named = [
-                term.shared >= SAME_STORY and any(text.keys(term) <= text.keys(n) for n in names)
-                for term in story
-            ]
+            is_named = [any(text.tells_of(name, term) for name in names) for term in story]
             has_story = settle(self._states, tokens, np.array(is_named))
 
     def _term(self, text: Text, name: Name) -> Term:

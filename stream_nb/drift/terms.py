@@ -36,7 +36,10 @@ MAX_SHORT: Final = 0xFFFF
 # A run lasts while this multiple of the earlier rate explains it better than that rate does.
 RUN_RATIO: Final = 4.0
 _RUN_GAIN: Final = math.log(RUN_RATIO) / (RUN_RATIO - 1)
+# Common terms often have short runs by chance, so the run that is worth judging grows with them.
 MIN_RUN: Final = 3
+MIN_COMMON_RUN: Final = 12
+MENTIONS_PER_STEP: Final = 16
 HISTORY: Final = 1 << 18  # Tickets after which a term's past counts half.
 MIN_HISTORY: Final = 2000  # Tickets that count as a past even if none of them was ordinary.
 QUIET_TICKETS: Final = 1000
@@ -215,5 +218,6 @@ def count_mention(state: State, slot: int, traits: int) -> tuple[bool, bool]:
 
 @inlined
 def is_notable(term: Row) -> bool:
-    """Whether a term has been reported, or has a run worth judging. Common terms often have one."""
-    return bool(term.pace or term.run >= MIN_RUN + min((term.mentions - term.run) >> 4, 9))
+    """Whether a term has been reported, or has a run worth judging."""
+    needed = min(MIN_RUN + (term.mentions - term.run) // MENTIONS_PER_STEP, MIN_COMMON_RUN)
+    return bool(term.pace or term.run >= needed)
