@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 from stream_nb.ledger.entries import Entries, oldest
 from stream_nb.ledger.entry import EMITTED, UNROUTED, Entry
 from stream_nb.ledger.queues import Queues
-from stream_nb.ledger.reweighing import PER_CORRECTION, PER_LABEL_IN_A_RUN, YOUNG, Reweighing, is_held_out
+from stream_nb.ledger.reweighing import (
+    PER_CORRECTION,
+    PER_LABEL_IN_A_RUN,
+    YOUNG,
+    Reweighing,
+    is_held_out,
+)
 from stream_nb.models.plan import (
     ADD,
     CALIBRATE,

@@ -59,7 +59,9 @@ def believe(state: State, ticket: Ticket, model: int) -> Scored:
     """Score a ticket, and fuse its probabilities."""
     tables, scores, recipe = state.tables, state.scratch.scores, state.recipe
     known = look_up(tables.counts, ticket.features, model)
-    score(tables, ticket.features, ticket.tokens, Recipe(model, recipe.alpha, recipe.formula), scores)
+    score(
+        tables, ticket.features, ticket.tokens, Recipe(model, recipe.alpha, recipe.formula), scores
+    )
     tempering = temper(scores, state.choices.bars, np.float32(0))
     add_prior(tables, ticket.features, model, scores)
     fuse(scores, state.fusion[model], scores[BELIEF])

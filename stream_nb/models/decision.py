@@ -59,4 +59,6 @@ def decide(evidence: Evidence, queue: int, confidence: float, familiarity: float
     """Whether a choice is safe. `familiarity` is the share of the ticket's words that is known."""
     if level_of(confidence) < threshold(evidence, evidence.group_of[queue]):
         return False
-    return familiarity >= _FAMILIAR or confidence * (familiarity / _FAMILIAR) ** 2 >= _LEAST_DISCOUNTED
+    return (
+        familiarity >= _FAMILIAR or confidence * (familiarity / _FAMILIAR) ** 2 >= _LEAST_DISCOUNTED
+    )

@@ -60,7 +60,12 @@ def _is_similar(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
 
 @step
 def _find(
-    records: NDArray[Any], start: int, end: int, queue: int, features: Features, tokens: NDArray[Any]
+    records: NDArray[Any],
+    start: int,
+    end: int,
+    queue: int,
+    features: Features,
+    tokens: NDArray[Any],
 ) -> int:
     """A record between two places that disputes this queue for such a ticket, or -1."""
     sketch, is_sketched = records[KEPT].sketch, False

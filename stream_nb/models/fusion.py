@@ -19,8 +19,9 @@ FIELD_TERM: Final = 2  # Categorical NB.
 PRIOR_TERM: Final = 3  # The log of the queue's size.
 # The first two again, scaled down where the best queue leads by much. Naive Bayes is too sure of
 # clear cases and too unsure of close ones, and one temperature cannot mend both.
-TEMPERED_TERM: Final = 4
-TERMS: Final = 5
+TEMPERED_SURPRISE: Final = 4
+TEMPERED_TEXT: Final = 5
+TERMS: Final = 6
 BELIEF: Final = TERMS  # The fused probabilities.
 SPARE: Final = TERMS + 1
 SCORE_ROWS: Final = TERMS + 2
@@ -36,7 +37,7 @@ _SYSTEM: Final = FUSED + 5
 
 BARRED: Final = np.float32(-1e30)  # Added to the score of a queue that cannot be chosen.
 
-_TEMPERED_TEXT: Final = 0.7
+_TEXT_IN_LEAD: Final = 0.7
 _SUM_UNIT: Final = np.float32(2**30)
 _MEMORY: Final = 0.998  # For each label, so about the last 500 set the weights.
 _CAUTION: Final = 10.0  # Curvature that is there from the start, and keeps the first steps small.
@@ -44,16 +45,16 @@ _LONGEST_STEP: Final = 0.1  # One label out of the blue must not upset every oth
 _HELD: Final = 1e12
 _NEGLIGIBLE: Final = 1e-4
 # If only mistakes are ever labelled, the best fit turns the model upside down. It may not.
-_LEAST: Final = (0.5, 0.0, 0.0, -2.0, 0.0)
+_LEAST: Final = (0.25, 0.0, 0.0, -1.25, 0.25, 0.0)
 
 Fusion = NDArray[np.float64]
 
 
 def new_fusion() -> Fusion:
     fusion = np.zeros((_SYSTEM + TERMS, TERMS))
-    fusion[FUSED] = 2.0, 2.0, 0.3, 0.0, 1.0
-    fusion[TEXTBOOK] = fusion[MULTINOMIAL] = 0.0, 1.0, 1.0, 1.0, 0.0
-    fusion[SHARING] = 2.8, 0.6, 0.0, 0.2, 0.0
+    fusion[FUSED] = 1.5, 1.0, 0.3, 0.0, 1.0, 1.0
+    fusion[TEXTBOOK] = fusion[MULTINOMIAL] = 0.0, 1.0, 1.0, 1.0, 0.0, 0.0
+    fusion[SHARING] = 2.8, 0.6, 0.0, 0.2, 0.0, 0.0
     return fusion
 
 
@@ -65,18 +66,18 @@ def _multiply(values: Reals, factor: np.float32) -> None:
 
 @step
 def temper(scores: Reals, bars: Reals, scale: np.float32) -> np.float32:
-    """Fill the tempered term, at the scale that the best queue's lead sets unless one is given."""
-    tempered, barred = scores[TEMPERED_TERM], scores[SPARE]
-    add_scaled(tempered, 1, scores[SURPRISE_TERM])
-    add_scaled(tempered, _TEMPERED_TEXT, scores[TEXT_TERM])
+    """Fill the tempered terms, at the scale that the best queue's lead sets unless one is given."""
     if not scale:
-        fill(barred, 0)
-        add_scaled(barred, 1, tempered)
-        add_scaled(barred, 1, bars)
-        best = next_highest(barred, -1)
-        second = barred[next_highest(barred, best)]
-        scale = np.float32(2 / (1 + (barred[best] - second)) if second > BARRED else 1)
-    _multiply(tempered, scale)
+        rough = scores[SPARE]
+        fill(rough, 0)
+        add_scaled(rough, 1, scores[SURPRISE_TERM])
+        add_scaled(rough, _TEXT_IN_LEAD, scores[TEXT_TERM])
+        add_scaled(rough, 1, bars)
+        best = next_highest(rough, -1)
+        second = rough[next_highest(rough, best)]
+        scale = np.float32(2 / (1 + (rough[best] - second)) if second > BARRED else 1)
+    add_scaled(scores[TEMPERED_SURPRISE], scale, scores[SURPRISE_TERM])
+    add_scaled(scores[TEMPERED_TEXT], scale, scores[TEXT_TERM])
     return scale
 
 
