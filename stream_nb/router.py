@@ -32,6 +32,7 @@ from stream_nb.settings import Settings, validate_settings
 from stream_nb.store.folder import Folder, read_folder
 
 _EXAMPLES_TO_TELL_BY: Final = 50
+_NO_CONTENT: Final = "expected `subject`, `text` or `fields`; found none"
 
 
 class Router(Views):
@@ -180,9 +181,7 @@ class Router(Views):
         contents = [content for content in map(content_of, records) if content]
         if len(contents) < len(records):
             position = list(map(content_of, records)).index(None)
-            raise BadRecord(
-                f"ticket {position}: expected `subject`, `text` or `fields`; found none"
-            )
+            raise BadRecord(f"ticket {position}: {_NO_CONTENT}")
         ids = [as_text(record.id) for record in records]
         with self.lock:
             self._start()
@@ -192,9 +191,14 @@ class Router(Views):
     def _lesson(self, record: Record, label: Scalar, mode: Mode, position: int) -> Event:
         if label is not None:
             record.label = label
-        if record.id is None:
-            record.id = f"#{self._ledger.entries.counter + position + 1}"
-        event = to_event(record, mode, "ticket", position)
+        try:
+            if record.id is None:
+                if record.text is None and content_of(record) is None:
+                    raise BadRecord(_NO_CONTENT)
+                record.id = f"#{self._ledger.entries.counter + position + 1}"
+            event = to_event(record, mode, "ticket", position)
+        except BadRecord as error:
+            raise BadRecord(f"ticket {position}: {error}") from None
         if event.label is None and not event.deleted:
             raise BadRecord(f"ticket {position} has no label")
         return event

@@ -1,0 +1,125 @@
+"""The Python interface, and explanations."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pyarrow
+import pytest
+
+from stream_nb import Router
+from stream_nb.errors import BadRecord, SettingsError
+from tests.engine.streams import tickets
+
+MANY = list(tickets(600, noise=0.3))
+
+
+def trained(**settings):
+    router = Router(**settings)
+    router.learn_many(t | {"fields": {"desk": t["label"][0]}} for t in MANY)
+    return router
+
+
+def test_one_at_a_time_is_the_same_as_many():
+    one, many, before = Router(), Router(), []
+    for ticket in MANY:
+        before.append(one.predict_one(ticket))
+        one.learn_one(ticket)
+    assert many.learn_many(MANY) == before
+    assert many.predict_many(MANY) == [one.predict_one(ticket) for ticket in MANY]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pyarrow.Table.from_pylist])
+def test_a_data_frame_is_the_same_as_dicts(frame):
+    router, expected = Router(), Router()
+    assert router.learn_many(frame(MANY)) == expected.learn_many(MANY)
+    assert router.predict_many(frame(MANY)) == expected.predict_many(MANY)
+
+
+def test_missing_cells_and_numpy_values_are_understood():
+    frame = pd.DataFrame({"subject": ["card", None], "text": [np.nan, "parcel"], "queue": [1, 2]})
+    router = Router()
+    router.learn_many(frame.convert_dtypes(), frame["queue"].to_numpy())
+    assert router.predict_many(frame).labels == ["1", "2"]
+    assert router.predict_one(frame.iloc[1])["label"] == "2"
+    assert router.predict_one("nan")["decision"] == "unknown"
+
+
+def test_tickets_without_ids_are_each_an_example_also_after_loading(tmp_path):
+    router = Router()
+    router.learn_many(["card", "card"], ["a", "a"])
+    router.save(tmp_path)
+    router = Router.load(tmp_path)
+    router.learn_one("card", "a")
+    assert router.status()["examples"] == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((["card", {"text": ["x"]}], "ab"), "ticket 1"),
+        ((["card", "pin"], ["a", None]), "ticket 1 has no label"),
+        ((["card", {"text": "x", "created_at": "soon"}], "ab"), "ticket 1"),
+        ((["card", {"body": "x"}], "ab"), "ticket 1"),
+        ((["card", "pin"], ["a"]), "one label for each"),
+        (("card", "abcd"), "put it in a list"),
+    ],
+)
+def test_a_bad_batch_is_refused_whole(arguments, message):
+    router = Router()
+    with pytest.raises(BadRecord, match=message):
+        router.learn_many(*arguments)
+    assert router.status()["examples"] == 0
+
+
+def test_a_bad_setting_is_named():
+    with pytest.raises(SettingsError, match="target_precision"):
+        Router(target_precision=2)
+
+
+def test_threads_lose_nothing_and_get_their_own_answers():
+    router = Router()
+
+    def work(ticket):
+        router.learn_one(ticket)
+        return router.predict_one(ticket)["id"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, MANY)) == [ticket["id"] for ticket in MANY]
+    assert router.status()["examples"] == len(MANY)
+    recounted = Router()
+    recounted.apply_changes(router.whole_state())
+    assert recounted.digest() == router.digest()
+
+
+@pytest.mark.parametrize("model", ["fused", "textbook"])
+def test_contributions_add_up_to_the_log_odds_of_winner_over_runner_up(model):
+    router = trained(model=model)
+    ticket = {"subject": "Refund", "text": "My CARD  stolen, parcel zzz", "fields": {"desk": "c"}}
+    explanation, (first, second, _) = router.explain(ticket), router.predict_one(ticket)["top"]
+    assert (explanation["label"], explanation["runner_up"]) == (first["label"], second["label"])
+    odds = first["probability"] / second["probability"]
+    assert explanation["margin"] == pytest.approx(math.log(odds), abs=0.01)
+    reasons = explanation["reasons"]
+    assert sum(reason["contribution"] for reason in reasons) == pytest.approx(explanation["margin"])
+    terms = {(reason["kind"], reason["term"]) for reason in reasons}
+    assert {("word", "CARD"), ("word", "Refund"), ("field", "desk=c")} <= terms
+    assert (("phrase", "CARD stolen") in terms) == (model == "fused")
+    assert ("word", "zzz") not in terms
+
+
+def test_a_setting_adds_the_top_reasons_and_changes_nothing_else():
+    records = list(tickets(60, 1, 0.3, "N"))
+    explained = trained(reasons=2).handle(records)
+    assert all(len(prediction.pop("reasons")) == 2 for prediction in explained)
+    assert explained == trained().handle(records)
+
+
+def test_an_unknown_ticket_has_no_reasons():
+    assert trained().explain("zzz") == {
+        "label": None,
+        "runner_up": None,
+        "margin": 0,
+        "reasons": [],
+    }
