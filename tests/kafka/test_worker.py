@@ -1,8 +1,10 @@
 """What a deployment does, as its topics show it."""
 
 import json
+import threading
 
 import pytest
+from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions, NewTopic
 
 from stream_nb.decoding import Decoder
@@ -13,6 +15,7 @@ from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.clients import Interrupted, connect
 from stream_nb_connectors.kafka.intake import BATCH, Intake
 from stream_nb_connectors.kafka.requests import change_queue
+from stream_nb_connectors.kafka.routing import Routing
 from stream_nb_connectors.kafka.session import Session
 from stream_nb_connectors.kafka.topics import Topics
 from tests.kafka.deployment import eventually
@@ -59,6 +62,33 @@ def test_each_ticket_record_gets_one_prediction_or_one_rejection(deployment):
         f"{topics.tickets} partition 0 offset 1",
     ]
     assert "secret" not in json.dumps(rejections)
+
+
+def test_huge_and_foreign_records_stop_nobody(deployment):
+    topics = deployment.topics
+    deployment.create_topics()
+    deployment.configure(topics.tickets, {"max.message.bytes": 1 << 22})
+    roomy = Producer(deployment.config | {"message.max.bytes": 1 << 22})
+    huge = [CARD | {"id": size, "text": "card " * (size // 5)} for size in (1_040_000, 3_000_000)]
+    deployment.send(topics.tickets, huge, roomy)
+    absurd = {"id": "T2", "label": "loans", "confidence": 1e300, "decision": "auto"}
+    for topic in (topics.predictions, topics.commands):
+        deployment.send(topic, [absurd, b"not ours", None], key=b"k")
+    with deployment.worker() as worker:
+        deployment.send(topics.labels, [LOAN])
+        learns(worker, {"1040000": "cards", "T2": "loans"})
+    assert len(deployment.read(topics.rejected, 1)) == 1
+
+
+def test_a_worker_whose_client_hangs_ends_itself(default_deployment, monkeypatch):
+    released = threading.Event()
+    with pytest.raises(ServiceError, match="routing has been stuck"):  # noqa: PT012, SIM117
+        with default_deployment.worker(role="router") as worker:
+            monkeypatch.setattr(Routing, "_route", lambda *_: released.wait())
+            monkeypatch.setattr("stream_nb_connectors.kafka.worker._STUCK_AFTER", 2)
+            monkeypatch.setattr("stream_nb_connectors.kafka.worker.TIMEOUT", 0.3)
+            eventually(worker._stop.is_set, "the watchdog")
+    released.set()
 
 
 def test_a_correction_reaches_a_router_in_another_worker(deployment):

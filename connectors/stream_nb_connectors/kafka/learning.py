@@ -8,12 +8,12 @@ import heapq
 import time
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
-from typing import Final
+from typing import Annotated, Final
 
 import msgspec
 
 from stream_nb.errors import SettingsError
-from stream_nb.events import Emitted, Event, Mode
+from stream_nb.events import MAX_ID, Emitted, Event, Mode
 from stream_nb.ports import Observer
 from stream_nb.results import Decision, Rejected, Result
 from stream_nb.settings import Settings
@@ -32,14 +32,16 @@ _TRANSACTION_TIMEOUT: Final = 120.0
 # Light traffic is gathered for this long, since a transaction costs the same however small.
 _GATHER: Final = 0.1
 _LONGEST_SILENCE: Final = 600.0
+# Producers set timestamps, and one in the wrong unit would be no date at all.
+_LAST_TIMESTAMP: Final = 1e14
 
 Timed = list[tuple[int, Event | Rejected]]
 
 
 class _Prediction(msgspec.Struct, gc=False):
-    id: str
+    id: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID)]
     label: str | None
-    confidence: float
+    confidence: Annotated[float, msgspec.Meta(ge=0, le=1)]
     decision: Decision
 
 
@@ -107,7 +109,7 @@ class Learning:
         is_labels = topic == topics.labels
         decoded = self._inputs.decode(partition, messages, Mode.LEARN if is_labels else Mode.WATCH)
         for message, found in zip(messages, decoded, strict=True):
-            seconds = message.timestamp / 1000 if message.timestamp >= 0 else None
+            seconds = message.timestamp / 1000 if 0 <= message.timestamp < _LAST_TIMESTAMP else None
             for record in found:
                 if isinstance(record, Event):
                     if record.created_at is None:

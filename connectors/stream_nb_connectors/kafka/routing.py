@@ -62,11 +62,12 @@ class Routing:
                 continue
             if dealt is not None:
                 self._take_over(dealt, membership)
+                self._loop.working = True
             elif self._committed:
                 self._route(polled, membership, read_at)
 
     def _take_over(self, dealt: list[Partition], membership: Any) -> None:
-        session, self._committed, self._loop.working = self._session, {}, True
+        session, self._committed = self._session, {}
         if not dealt:
             log.info("other routers have every partition of %s", session.topics.tickets)
             return
