@@ -69,10 +69,9 @@ class Harness:
         self.feed()
         self.drain()
         for number, name in enumerate(plan, 1):
-            began = time.monotonic()
+            say(f"{time.strftime('%X', time.gmtime())} {number:3} {name}")
             self.catalogue()[name]()
             self.feed_burst()
-            say(f"{number:3} {name}: {time.monotonic() - began:.0f} s")
         self.drain()
         return self.count() | {"faults": len(plan)}
 
@@ -82,7 +81,11 @@ class Harness:
         )
         env = {"FAULT_FILE": str(self.order), "WITHOUT_GUARD": self.without or ""}
         self.workers[name] = self.deployment.process(
-            name, module="tests.kafka.faulty_worker", env=env, kafka_client=next(self.clients)
+            name,
+            module="tests.kafka.faulty_worker",
+            env=env,
+            log_format="json",
+            kafka_client=next(self.clients),
         )
 
     def stop(self, *names):

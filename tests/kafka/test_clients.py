@@ -8,7 +8,8 @@ from functools import partial
 import pytest
 from kafka.partitioner import murmur2
 
-from stream_nb_connectors.kafka.clients import Committed, Interrupted, connect
+from stream_nb.errors import ServiceError
+from stream_nb_connectors.kafka.clients import Committed, Interrupted, connect, known
 from stream_nb_connectors.kafka.positions import has_reached
 from stream_nb_connectors.kafka.session import Session
 from tests.kafka.deployment import eventually
@@ -172,6 +173,28 @@ def test_an_offset_that_aged_out_is_not_skipped_in_silence(deployment):
     consumer.seek({(topic, 0): 1})
     with pytest.raises(Interrupted):
         eventually(lambda: consumer.poll(10, 0.1))
+
+
+def test_a_header_name_that_is_not_utf8_is_read_past_or_named(deployment, client_name):
+    class Mangled(str):
+        def encode(self, *_):
+            return b"\xff\xfe"
+
+    topic = deployment.topics.labels
+    writer = open_session(deployment, kafka_client="kafka-python")
+    records = [(None, b"odd", [(Mangled("ab"), b"value")]), RECORD]
+    writer.transact(writer.producer(topic, 30), {topic: records})
+    eventually(lambda: len(deployment.messages(topic)) == 2)
+    if client_name == "confluent":
+        assert [m.value for m in read_all(open_session(deployment), topic)] == [b"odd", b"{}"]
+    else:
+        with pytest.raises(ServiceError, match="get past it with --kafka-client confluent"):
+            read_all(open_session(deployment), topic)
+
+
+def test_a_leaderless_partitions_offset_is_not_believed():
+    with pytest.raises(Interrupted, match="tickets partition 1 has no leader"):
+        known({("tickets", 0): 0, ("tickets", 1): -1001})
 
 
 def test_a_member_commits_nothing_of_its_own_accord(deployment):

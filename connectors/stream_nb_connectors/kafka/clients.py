@@ -192,6 +192,17 @@ class Access(logging.Handler):
         )
 
 
+def known(offsets: Offsets) -> Offsets:
+    """While a partition has no leader, confluent-kafka gives a negative offset and no error.
+
+    Taken at its word, that would make any reader seem caught up.
+    """
+    for (topic, index), offset in offsets.items():
+        if offset < 0:
+            raise Interrupted(f"{topic} partition {index} has no leader")
+    return offsets
+
+
 def connect(settings: Settings) -> Client:
     if settings.kafka_client == "kafka-python":
         from stream_nb_connectors.kafka.python_client import PythonClient

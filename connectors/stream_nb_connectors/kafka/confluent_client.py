@@ -30,6 +30,7 @@ from stream_nb_connectors.kafka.clients import (
     Outgoing,
     Partition,
     Topic,
+    known,
 )
 
 _REFUSALS: Final = {
@@ -175,7 +176,8 @@ class ConfluentAdmin:
             isolation_level=levels.READ_COMMITTED if edge == "stable" else levels.READ_UNCOMMITTED,
             request_timeout=TIMEOUT,
         )
-        return {(p.topic, p.partition): self._result(a, p.topic).offset for p, a in answers.items()}
+        found = {(p.topic, p.partition): self._result(a, p.topic) for p, a in answers.items()}
+        return known({partition: at.offset for partition, at in found.items()})
 
     def group_offsets(self, group: str, partitions: Collection[Partition]) -> Commits:
         # Through a consumer that never joins: the admin call hangs once the coordinator restarts.
@@ -261,7 +263,11 @@ class ConfluentConsumer:
             for item in found:
                 partition = item.topic(), item.partition()
                 if (error := item.error()) is None:
-                    offset, headers = item.offset(), item.headers() or ()
+                    offset = item.offset()
+                    try:
+                        headers = item.headers() or ()
+                    except (SystemError, UnicodeDecodeError):  # A name is not UTF-8.
+                        headers = ()
                     message = _Message(
                         offset, item.timestamp()[1], item.key(), item.value(), headers
                     )

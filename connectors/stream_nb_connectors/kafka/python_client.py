@@ -28,6 +28,7 @@ from stream_nb_connectors.kafka.clients import (
     Outgoing,
     Partition,
     Topic,
+    known,
 )
 from stream_nb_connectors.kafka.partitioning import partitions_of
 
@@ -56,6 +57,12 @@ class _Calls:
         except _REFUSALS as error:
             raise self._access.refusal(error) from None
         except (errors.KafkaError, OSError) as error:
+            if isinstance(error, errors.CorruptRecordError) and "UnicodeDecodeError" in str(error):
+                # It cannot read past such a record, and a skip would lose the rest of its batch.
+                raise ServiceError(
+                    "a record has a header name that is not UTF-8, which kafka-python cannot "
+                    "read; mend its producer, and get past it with --kafka-client confluent"
+                ) from None
             raise Interrupted(self._access.explain(error, connecting=connecting)) from None
 
     def _bounded(self, call: Callable[..., T], *arguments: Any) -> T:
@@ -137,10 +144,10 @@ class PythonClient(_Calls):
 
     def _make(self, kind: Any, options: dict[str, Any], **forced: Any) -> Any:
         config = self._shared | options | self._passed | forced
-        known = {name: value for name, value in config.items() if name in kind.DEFAULT_CONFIG}
+        its_own = {name: value for name, value in config.items() if name in kind.DEFAULT_CONFIG}
         with self._translated(connecting=True):
             try:
-                return kind(**known)
+                return kind(**its_own)
             except (errors.KafkaConfigurationError, TypeError, ValueError) as error:
                 raise SettingsError(f"bad Kafka setting: {self._access.explain(error)}") from None
 
@@ -202,7 +209,7 @@ class PythonAdmin(_Calls):
         level = "read_committed" if edge == "stable" else "read_uncommitted"
         wanted = {TopicPartition(*partition): spec for partition in partitions}
         found = self._bounded(self._admin.list_partition_offsets, wanted, level)
-        return {partition: found[partition].offset for partition in partitions}
+        return known({partition: found[partition].offset for partition in partitions})
 
     def group_offsets(self, group: str, partitions: Collection[Partition]) -> Commits:
         asked = {group: [TopicPartition(*partition) for partition in partitions]}
