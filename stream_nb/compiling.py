@@ -1,4 +1,7 @@
-"""The one way that kernels are compiled and cached."""
+"""The one way that kernels are compiled and cached.
+
+This reaches into numba in a few places, which is why pyproject.toml bounds its version.
+"""
 
 import re
 import zlib
@@ -14,7 +17,7 @@ from numba import types
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent
-_IMPORT = re.compile(rb"^from stream_nb\.([\w.]+) import", re.MULTILINE)
+_IMPORT = re.compile(rb"^from stream_nb\.([\w.]+) import (\w*)", re.MULTILINE)
 
 
 @cache
@@ -22,7 +25,8 @@ def _source_digest(module: str) -> int:
     """Checksum of a module and of the modules that it imports from this package."""
     path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
     source = path.read_bytes() if path.is_file() else b""
-    imported = [_source_digest(name.decode()) for name in _IMPORT.findall(source)]
+    names = [name for found in _IMPORT.findall(source) for name in (found[0], b".".join(found))]
+    imported = [_source_digest(name.decode()) for name in names if not name.endswith(b".")]
     return zlib.crc32(source + repr(imported).encode())
 
 
@@ -44,10 +48,12 @@ def kernel(function: F) -> F:
     Kernels allocate nothing; their wrappers own the arrays. That lets numba leave out reference
     counting, which otherwise costs more than the arithmetic.
     """
-    compiled = _compile(function, boundscheck=True, _nrt=False)
+    compiled: Any = _compile(function, boundscheck=True, _nrt=False)
     with suppress(RuntimeError):  # No cache folder is writable: compile at every start.
-        cast(Any, compiled).enable_caching()
-    return compiled
+        compiled.enable_caching()
+        # numba would first load its whole compiler and SciPy, which a finished kernel never calls.
+        compiled._cache.load_overload = compiled._cache._load_overload
+    return cast(F, compiled)
 
 
 def step(function: F) -> F:

@@ -16,12 +16,14 @@ class Batch(NamedTuple):
     records: Sequence[Event | Rejected]
     positions: Mapping[str, bytes | None] = {}
     """Saved in the same commit as the records' effects. None removes a key."""
+    has_more: bool = False
+    """The next batch, or the end, comes without waiting. So the two may share a commit."""
 
 
 Source = Iterable[Batch]
 Sink = Callable[[Sequence[Result]], None]
 Observer = Callable[[Sequence[Result], float], None]
-"""Hears of committed results, and of the seconds from reading their records to the commit."""
+"""Hears of results, and of the seconds from reading their records to being done with them."""
 
 
 class Health(NamedTuple):

@@ -1,7 +1,7 @@
 """Tickets as Python programs hold them (dicts, texts, data frames), turned into records."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -37,7 +37,7 @@ def as_records(tickets: Iterable[Ticket] | Any) -> list[Record]:
     if hasattr(tickets, "columns") or hasattr(tickets, "column_names"):
         import narwhals
 
-        frame = narwhals.from_native(tickets, eager_only=True)
+        frame: Any = narwhals.from_native(cast(Any, tickets), eager_only=True)
         known = [name for name in frame.columns if name in Record.__struct_fields__]
         if not known:
             raise BadRecord(

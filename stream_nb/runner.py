@@ -22,6 +22,7 @@ from stream_nb.store.folder import Folder, read_folder, shelve_waiting
 
 CACHE_POSITION: Final = "kafka"
 """The position that marks a folder as a Kafka worker's cache."""
+_COMMIT_EVERY: Final = 0.5  # Seconds, while a source has more at hand.
 
 
 def read_state(settings: Settings, ledger: bool = False) -> Router:
@@ -39,6 +40,8 @@ class Runner:
         self._writing = threading.RLock()
         self._is_ahead = False
         """Whether the router holds changes that were taken, or half made, but never stored."""
+        self._unsaved_positions: dict[str, bytes | None] = {}
+        self._committed_at = time.monotonic()
         self.observers: list[Observer] = []
         self._folder = Folder(settings.state)
         try:
@@ -69,28 +72,41 @@ class Runner:
         return self._folder.positions
 
     def run(self, source: Source, sink: Sink | None) -> None:
-        for batch in source:
-            self.apply(batch, sink)
+        try:
+            for batch in source:
+                self.apply(batch, sink)
+        finally:
+            with self._writing:
+                if not self._is_ahead:
+                    self.commit()
 
     def apply(self, batch: Batch, sink: Sink | None = None) -> list[Result]:
-        started = time.perf_counter()
+        started = time.monotonic()
         with self._writing:
             if self._is_ahead:
-                self.reload()
+                self._recover()
             self._is_ahead = True
             results = self.router.process(batch.records)
             if sink:
                 sink(results)
-            self.commit(batch.positions)
+            self._is_ahead = False
+            self._unsaved_positions |= batch.positions
+            if not batch.has_more or started - self._committed_at > _COMMIT_EVERY:
+                self.commit()
         for observe in self.observers:
-            observe(results, time.perf_counter() - started)
+            observe(results, time.monotonic() - started)
         return results
 
-    def commit(self, positions: Mapping[str, bytes | None] = {}) -> Changes:
+    def _recover(self) -> None:
+        if self._unsaved_positions:
+            # A file's reader cannot go back to the last commit, and must not skip ahead of it.
+            raise StateError(f"cannot go on after a failed write to {self._settings.state}")
+        self.reload()
+
+    def commit(self, positions: Mapping[str, bytes | None] = {}) -> None:
         with self._writing:
-            changes = self.take()
-            self.store(changes, positions)
-            return changes
+            self.store(self.take(), self._unsaved_positions | dict(positions))
+            self._unsaved_positions, self._committed_at = {}, time.monotonic()
 
     def take(self) -> Changes:
         """The first half of a commit, for a caller that must commit elsewhere in between."""

@@ -1,11 +1,16 @@
 """The `stream-nb` command. A subcommand's module is imported only when it is called."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
 import click
 
 from stream_nb.errors import StreamNBError
+
+# Imports and batches make many objects and few cycles; the default of 700 mostly scans live ones.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 _COMMANDS = {
     "demo": "See routing, a correction and a drift alert on a synthetic sample.",
@@ -35,6 +40,8 @@ class _Commands(click.Group):
             formatter.write_dl(list(_COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # Spares a last sweep of objects that the exit frees anyway.
         try:
             return super().invoke(ctx)
         except StreamNBError as error:

@@ -1,12 +1,10 @@
 """What `run` and `train` share: apply files to a state folder, and sum up."""
 
-import gc
 import logging
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Final
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from stream_nb.cli.progress import progress_bar
 from stream_nb.cli.stopping import stopping
@@ -18,19 +16,6 @@ if TYPE_CHECKING:
     from stream_nb.runner import Runner
 
 _log = logging.getLogger(__name__)
-
-# Batches make many objects and no cycles, so the default of 700 mostly scans live ones.
-_OBJECTS_BETWEEN_COLLECTIONS: Final = 200_000
-
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    before = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
 
 
 def apply_files(runner: "Runner", files: Sequence[str], settings: Settings, mode: Mode) -> None:
@@ -46,7 +31,7 @@ def apply_files(runner: "Runner", files: Sequence[str], settings: Settings, mode
 
     # Results that scroll through the terminal would tear the bar.
     shown = settings.log_format == "text" and (mode is Mode.LEARN or not sys.stdout.isatty())
-    with stopping() as stop, rare_collections(), progress_bar("Reading", shown=shown) as progress:
+    with stopping() as stop, progress_bar("Reading", shown=shown) as progress:
         batches = read_files(files, settings, mode, runner.positions, progress)
         runner.run(stop.between(batches), sink)
     _sum_up(kinds, runner.router.status(), mode)

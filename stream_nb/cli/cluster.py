@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
-from stream_nb.cli.applying import rare_collections
 from stream_nb.cli.stopping import stopping
 from stream_nb.events import Event
 from stream_nb.ports import Batch
@@ -22,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 def run(settings: Settings) -> None:
     """Be a worker until Ctrl-C or SIGTERM, which is a worker's ordinary end."""
-    with stopping() as stop, rare_collections(), ExitStack() as stack:
+    with stopping() as stop, ExitStack() as stack:
         worker = Worker(settings, stack.enter_context(Runner(settings, cache=True)))
         if settings.http:
             from stream_nb.web.activity import Activity

@@ -13,7 +13,6 @@ import click
 import msgspec
 from pydantic import TypeAdapter
 
-from stream_nb.cli.applying import rare_collections
 from stream_nb.cli.options import with_settings
 from stream_nb.cli.progress import progress_bar
 from stream_nb.errors import SettingsError
@@ -109,7 +108,7 @@ def command(
     # The draft is made first, so that a bad path is known before the replays and not after.
     with replacing(html.resolve()) if html else nullcontext() as draft:
         shown = settings.log_format == "text"
-        with rare_collections(), progress_bar("Evaluating", shown=shown) as study.progress:
+        with progress_bar("Evaluating", shown=shown) as study.progress:
             report = study.report()
         if draft:
             from stream_nb.evaluation.page import render_page

@@ -52,9 +52,10 @@ def with_settings(*sections: type[Section]) -> Callable[[Command], Command]:
 
     Secrets get no flag, since other users of a machine can read a command line.
     """
+    sections = (ProcessSettings, *sections)
     fields = {
         name: field
-        for section in (ProcessSettings, *sections)
+        for section in sections
         for name, field in section.model_fields.items()
         if SecretStr not in (field.annotation, *get_args(field.annotation))
     }

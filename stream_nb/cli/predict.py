@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Final
 
 import click
 
-from stream_nb.cli.applying import rare_collections
 from stream_nb.cli.options import with_settings
 from stream_nb.cli.progress import progress_bar
 from stream_nb.cli.reading import read_router
@@ -55,12 +54,11 @@ def command(
         _check_output(output, files)
     if explain and not settings.reasons:
         settings = settings.model_copy(update={"reasons": _REASONS})
-    with rare_collections():
-        router = read_router(settings)
-        if text is None:
-            _predict_files(router, files, output, settings)
-        else:
-            _predict_text(router, text, settings)
+    router = read_router(settings)
+    if text is None:
+        _predict_files(router, files, output, settings)
+    else:
+        _predict_text(router, text, settings)
 
 
 def _check_output(output: Path, files: Sequence[str]) -> None:

@@ -6,7 +6,6 @@ import time
 import click
 from pydantic import create_model
 
-from stream_nb.cli.applying import rare_collections
 from stream_nb.cli.options import with_settings
 from stream_nb.cli.stopping import stopping
 from stream_nb.errors import SettingsError
@@ -41,7 +40,6 @@ def command(settings: Settings) -> None:
 
     with (
         Runner(settings) as runner,
-        rare_collections(),
         serving_runner(runner, settings),
         stopping() as stop,
     ):

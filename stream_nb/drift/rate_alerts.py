@@ -13,6 +13,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_nb.drift.adwin import load_adwin
 from stream_nb.drift.rates import weigh_shifts
 from stream_nb.drift.recent import MAX_EXAMPLES, Recent
 from stream_nb.drift.state import REVIEW, UNCOUNTED, Row
@@ -34,9 +35,8 @@ def _split(rate: Row, trials: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]
 
 
 def _adwin_finds_change(before: NDArray[Any], run: NDArray[Any], sensitivity: float) -> bool:
-    from river.drift import ADWIN
-
-    detector = ADWIN(ADWIN_DELTA * sensitivity, clock=1 + len(run) // 32, min_window_length=1)
+    clock = 1 + len(run) // 32
+    detector = load_adwin()(ADWIN_DELTA * sensitivity, clock=clock, min_window_length=1)
     for hit in before.tolist():
         detector.update(hit)
     for hit in run.tolist():

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.models.plan import DECISIONS
-from stream_nb.results import Explanation, Prediction
+from stream_nb.results import Candidate, Explanation, Prediction
 
 
 class Block(NamedTuple):
@@ -24,25 +24,31 @@ class Block(NamedTuple):
 
 
 def to_dicts(block: Block) -> list[Prediction]:
-    names = block.names
-    predictions: list[Prediction] = [
-        {
-            "type": "prediction",
-            "id": ticket_id,
-            "label": names[top[0][0]] if decision else None,
-            "confidence": top[0][1],
-            "decision": DECISIONS[decision],
-            "top": [{"label": names[queue], "probability": p} for queue, p in top if queue >= 0],
-            "model_version": version,
-        }
-        for ticket_id, version, decision, top in zip(
-            block.ids,
-            block.versions.tolist(),
-            block.decisions.tolist(),
-            block.top.tolist(),
-            strict=True,
-        )
+    names, width = block.names, block.top.shape[1]
+    queues, chances = block.top["queue"].ravel().tolist(), block.top["probability"].ravel().tolist()
+    candidates: list[Candidate] = [
+        {"label": names[queue], "probability": chance}
+        for queue, chance in zip(queues, chances, strict=True)
+        if queue >= 0
     ]
+    predictions: list[Prediction] = []
+    start = at = 0
+    for ticket_id, version, decision in zip(
+        block.ids, block.versions.tolist(), block.decisions.tolist(), strict=True
+    ):
+        listed = width if queues[at + width - 1] >= 0 else queues.index(-1, at) - at
+        predictions.append(
+            {
+                "type": "prediction",
+                "id": ticket_id,
+                "label": names[queues[at]] if listed else None,
+                "confidence": chances[at],
+                "decision": DECISIONS[decision],
+                "top": candidates[start : start + listed],
+                "model_version": version,
+            }
+        )
+        start, at = start + listed, at + width
     if block.reasons:
         for prediction, explanation in zip(predictions, block.explanations, strict=True):
             prediction["reasons"] = explanation["reasons"][: block.reasons]

@@ -11,7 +11,7 @@ from stream_nb.drift.observations import OBSERVATION, Observations
 from stream_nb.models.execution import Work
 from stream_nb.models.plan import AUTO, BASELINE, JUDGE, SHOW, WATCH
 from stream_nb.results import Alert
-from stream_nb.settings.drift import DriftSettings
+from stream_nb.settings import Settings
 
 if TYPE_CHECKING:
     from stream_nb.drift.watch import Watch
@@ -39,7 +39,7 @@ def _observe(
 class Watching:
     """Starts the detectors only when they are needed: a replica or `predict` never does."""
 
-    def __init__(self, settings: DriftSettings) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._watch: Watch | None = None
         self._adopted: dict[str, bytes] = {}
@@ -66,7 +66,10 @@ class Watching:
 
     def take_changes(self) -> dict[str, bytes | None]:
         changes = self.watch.take_changes() if self._is_leading else {}
-        self._merge(changes)
+        if self._settings.kafka:
+            self._merge(changes)
+        elif self._is_leading:
+            self._adopted = {}  # It is tens of megabytes, and only a worker may follow again.
         return changes
 
     def adopt(self, changes: Mapping[str, bytes | None]) -> None:

@@ -119,7 +119,7 @@ def with_room(counts: Counts, features: int = 0) -> Counts:
     live, cells, reserve = _measure(counts, features)
     slots = max(_LEAST_SLOTS, 1 << (3 * (live + features)).bit_length())
     # Memory that was never written is not resident, so the reserve costs only addresses.
-    cells = _LEAST_CELLS + 3 * cells + 2 * reserve
+    cells = _LEAST_CELLS + 2 * cells + 2 * reserve
     target = new_counts(counts.cells.dtype, slots, cells, counts.usage[WIDTH])
     _copy(counts, target)
     return target

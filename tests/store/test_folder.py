@@ -113,21 +113,21 @@ def test_only_its_owner_can_enter_the_folder(settings):
 
 
 def test_a_delete_leaves_none_of_the_text_in_any_file(tmp_path):
-    chance, settings = random.Random(0), Settings(state=tmp_path, max_examples=1500)
+    chance, settings = random.Random(0), Settings(state=tmp_path, max_examples=15_000)
     many = [
         ticket
         | {
             "text": f"secret{ticket['id']}x " * chance.randint(1, 60),
             "fields": {"who": f"secret{ticket['id']}x"},
         }
-        for ticket in tickets(4000)
+        for ticket in tickets(40_000)
     ]
     with Runner(settings) as runner:
         # Labels grow rows and evictions empty pages, both of which make SQLite copy rows about.
         runner.apply(Batch(events(map(unlabelled, many))))
         chance.shuffle(many)
-        for start in range(0, 3000, 500):
-            labels = ({"id": t["id"], "label": t["label"]} for t in many[start : start + 500])
+        for start in range(0, 30_000, 5000):
+            labels = ({"id": t["id"], "label": t["label"]} for t in many[start : start + 5000])
             runner.apply(Batch(events(labels)))
         gone, kept = many[::2], many[-1]
         runner.apply(Batch(events({"id": t["id"], "deleted": True} for t in gone)))

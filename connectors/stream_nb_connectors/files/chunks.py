@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final, NamedTuple
 
-# A chunk becomes one commit, so it is large. Both bounds cap the memory that it takes.
+# Large enough to spread the cost of a batch, and small enough to stay in the processor's cache.
 CHUNK_BYTES: Final = 2**20
-CHUNK_RECORDS: Final = 10_000
+CHUNK_RECORDS: Final = 1024
 
 
 class Chunk(NamedTuple):

@@ -162,7 +162,7 @@ def _once(
         # A last line that is still being written is rejected now, and must not be marked as read.
         applies = any(type(outcome) is Event for outcome in new)
         positions = history.remember(key, fingerprint.mark) if applies else {}
-        yield Batch([*_replayed(outcomes[:old]), *new], positions)
+        yield Batch([*_replayed(outcomes[:old]), *new], positions, has_more=True)
 
 
 def _count_known(path: str, first: Chunk, history: History, settings: Settings) -> int:
