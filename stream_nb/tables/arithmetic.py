@@ -91,9 +91,13 @@ add_lanes = intrinsic(_add_lanes)
 
 @vectorised
 def add_scaled(out: Reals, x: Any, values: Reals) -> None:
-    """out += x * values, for lengths that are a multiple of LANES."""
-    for block in range(min(len(out), len(values)) // LANES):
-        add_lanes(out, x, values, block * LANES)
+    """out += x * values, as far as both go."""
+    at, length = 0, min(len(out), len(values))
+    while at + LANES <= length:
+        add_lanes(out, x, values, at)
+        at += LANES
+    for i in range(length % LANES):
+        out[at + i] += out.dtype.type(x) * values[at + i]
 
 
 @inlined
