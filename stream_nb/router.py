@@ -29,7 +29,7 @@ from stream_nb.models.plan import EXPLAIN
 from stream_nb.records import Ticket, as_record, as_records
 from stream_nb.results import Explanation, Prediction, Rejected, Result, rejected
 from stream_nb.settings import Settings, validate_settings
-from stream_nb.store.folder import Folder, read_folder
+from stream_nb.store.folder import CACHE_POSITION, Folder, read_folder
 
 _EXAMPLES_TO_TELL_BY: Final = 50
 _NO_CONTENT: Final = "expected `subject`, `text` or `fields`; found none"
@@ -55,6 +55,8 @@ class Router(Views):
             given = settings.model_fields_set if settings else ()
             settings = validate_settings({k: getattr(settings, k) for k in given} | overrides)
         super().__init__(settings)
+        self._positions: dict[str, bytes] = {}
+        """Which files a loaded folder had read, so that saving it does not forget them."""
 
     def predict_one(self, ticket: Ticket) -> Prediction:
         """Predict a ticket's queue. Nothing is stored or counted."""
@@ -159,7 +161,7 @@ class Router(Views):
     def save(self, folder: str | PathLike[str]) -> None:
         """Write a state folder, which the commands read too. It replaces an earlier one whole."""
         with self.lock, closing(Folder(Path(folder))) as target:
-            target.write(self.whole_state(), {}, replace=True)
+            target.write(self.whole_state(), self._positions, replace=True)
             target.keep_tables(self)
 
     @classmethod
@@ -168,7 +170,8 @@ class Router(Views):
     ) -> Self:
         """Read a state folder into memory. The folder does not change until `save`."""
         router = cls(settings, **overrides)
-        read_folder(Path(folder), router, ledger=True, waiting=True)
+        router._positions = read_folder(Path(folder), router, ledger=True, waiting=True)
+        router._positions.pop(CACHE_POSITION, None)
         return router
 
     def warm_up(self) -> None:

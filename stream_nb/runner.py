@@ -18,10 +18,8 @@ from stream_nb.ports import Batch, Health, Observer, Sink, Source
 from stream_nb.results import Alert, Result, TicketView
 from stream_nb.router import Router
 from stream_nb.settings import Settings
-from stream_nb.store.folder import Folder, read_folder, shelve_waiting
+from stream_nb.store.folder import CACHE_POSITION, Folder, read_folder, shelve_waiting
 
-CACHE_POSITION: Final = "kafka"
-"""The position that marks a folder as a Kafka worker's cache."""
 _COMMIT_EVERY: Final = 0.5  # Seconds, while a source has more at hand.
 
 

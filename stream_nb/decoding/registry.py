@@ -18,7 +18,7 @@ try:
     from confluent_kafka.serialization import SerializationError
 except ImportError:
     raise SettingsError(
-        "--schema-registry needs an extra: pip install 'stream-nb[registry]'"
+        "--schema-registry needs an extra; in the project's folder: pip install '.[registry]'"
     ) from None
 
 _TIMEOUT_SECONDS: Final = 3

@@ -11,6 +11,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Final
 
@@ -19,6 +20,7 @@ from stream_nb.ledger.entry import FORMAT, Entry, decode_entry, encode_entry
 
 _APPLICATION_ID: Final = 0x534E4221
 _BUCKETS: Final = 32
+_ROWS_AT_ONCE: Final = 32
 _BUSY_SECONDS: Final = 10
 
 Values = dict[str, dict[str, bytes]]
@@ -40,6 +42,7 @@ class Database:
                 uri=True,
                 timeout=_BUSY_SECONDS,
                 isolation_level=None,
+                cached_statements=8 * _BUCKETS,
                 check_same_thread=False,
             )
             try:
@@ -137,31 +140,36 @@ class Database:
                 self._sql.execute("REPLACE INTO value VALUES (?, ?, ?)", (section, key, data))
 
     def write_entries(self, entries: Iterable[Entry], dropped: Iterable[Entry]) -> None:
-        gone: list[list[tuple[int]]] = [[] for _ in range(_BUCKETS)]
-        rows: list[list[tuple[int, bytes]]] = [[] for _ in range(_BUCKETS)]
-        erasing = set()
         for entry in dropped:
-            gone[_bucket(entry)].append((entry.number,))
+            self._sql.execute(
+                f"DELETE FROM entry_{_bucket(entry)} WHERE number = ?", [entry.number]
+            )
+        rows: list[list[int | bytes]] = [[] for _ in range(_BUCKETS)]
+        erasing = set()
         for entry in entries:
-            rows[_bucket(entry)].append((entry.number, encode_entry(entry)))
+            rows[_bucket(entry)] += entry.number, encode_entry(entry)
             if entry.deleted:
                 erasing.add(_bucket(entry))
-        for bucket in range(_BUCKETS):
-            if gone[bucket]:
-                self._sql.executemany(f"DELETE FROM entry_{bucket} WHERE number = ?", gone[bucket])
-            if rows[bucket]:
-                self._insert(bucket, rows[bucket])
-            if bucket in erasing:
-                kept = self._sql.execute(f"SELECT number, data FROM entry_{bucket}").fetchall()
-                self._clear(f"entry_{bucket}")
-                self._insert(bucket, kept)
+        for bucket, values in enumerate(rows):
+            if values:
+                self._insert(bucket, values)
+        for bucket in erasing:
+            kept = [*chain.from_iterable(self._sql.execute(f"SELECT * FROM entry_{bucket}"))]
+            self._clear(f"entry_{bucket}")
+            self._insert(bucket, kept)
 
     def clear(self) -> None:
         for table in ("value", *(f"entry_{bucket}" for bucket in range(_BUCKETS))):
             self._clear(table)
 
-    def _insert(self, bucket: int, rows: list[tuple[int, bytes]]) -> None:
-        self._sql.executemany(f"REPLACE INTO entry_{bucket} VALUES (?, ?)", rows)
+    def _insert(self, bucket: int, values: list[int | bytes]) -> None:
+        """Write rows, given as number, data, number, data. A long statement halves the cost."""
+        start = 0
+        for count in (_ROWS_AT_ONCE, 1):
+            statement = f"REPLACE INTO entry_{bucket} VALUES {', '.join(['(?, ?)'] * count)}"
+            while start + 2 * count <= len(values):
+                self._sql.execute(statement, values[start : start + 2 * count])
+                start += 2 * count
 
     def _clear(self, table: str) -> None:
         self._sql.execute(f"DELETE FROM {table}")

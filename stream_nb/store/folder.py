@@ -19,6 +19,9 @@ from stream_nb.store.snapshot import read_snapshot, write_snapshot
 
 log = logging.getLogger(__name__)
 
+CACHE_POSITION: Final = "kafka"
+"""The position that marks a folder as a Kafka worker's cache."""
+
 _DATABASE: Final = "ledger.sqlite3"
 _SNAPSHOT: Final = "tables.npz"
 
@@ -49,8 +52,10 @@ def require_model(folder: Path) -> None:
         raise StateError(f"{folder} holds no model; run `stream-nb train`, or check `--state`")
 
 
-def read_folder(folder: Path, router: Replication, *, ledger: bool, waiting: bool) -> None:
-    """Load a new router, also while another process writes.
+def read_folder(
+    folder: Path, router: Replication, *, ledger: bool, waiting: bool
+) -> dict[str, bytes]:
+    """Load a new router, also while another process writes. Returns the sources' positions.
 
     Without `ledger` it can only predict and show its queues. Without `waiting` it lacks the
     content of waiting tickets, so it must not learn.
@@ -58,7 +63,7 @@ def read_folder(folder: Path, router: Replication, *, ledger: bool, waiting: boo
     require_model(folder)
     database = Database(folder / _DATABASE, writing=False)
     try:
-        _load(database, folder, router, whole=ledger, shelve=not waiting)
+        return _load(database, folder, router, whole=ledger, shelve=not waiting)[0]
     finally:
         database.close()
 

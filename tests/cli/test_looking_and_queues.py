@@ -96,7 +96,9 @@ def test_a_bad_settings_file_gets_one_message(command, line, message):
 
 
 def test_help_loads_no_heavy_library():
-    program = "import stream_nb.cli as c, sys; c.main(['-h'], standalone_mode=0); print(*sys.modules)"
+    program = (
+        "import stream_nb.cli as c, sys; c.main(['-h'], standalone_mode=0); print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert "predict" in loaded
     assert not {"numba", "numpy", "river", "kafka", "pydantic"} & set(loaded.split())

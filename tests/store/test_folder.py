@@ -108,6 +108,12 @@ def test_a_damaged_ledger_is_named_and_untouched(settings, damage):
     assert files(settings) == before
 
 
+def test_loading_and_saving_keeps_what_sources_have_read(settings):
+    Router.load(settings.state).save(settings.state)
+    with Runner(settings) as runner:
+        assert runner.positions == {"source": b"200"}
+
+
 def test_only_its_owner_can_enter_the_folder(settings):
     assert stat.S_IMODE(settings.state.stat().st_mode) == 0o700
 

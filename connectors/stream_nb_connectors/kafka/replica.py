@@ -14,7 +14,8 @@ import msgspec
 
 from stream_nb.errors import StateError
 from stream_nb.ledger.changes import Changes
-from stream_nb.runner import CACHE_POSITION, Runner
+from stream_nb.runner import Runner
+from stream_nb.store.folder import CACHE_POSITION
 from stream_nb_connectors.kafka import journal
 from stream_nb_connectors.kafka.clients import Consumer, Interrupted, Offsets
 from stream_nb_connectors.kafka.positions import Bookmark, distance, has_reached, resume
