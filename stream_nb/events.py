@@ -124,6 +124,11 @@ def queue_name(label: Scalar | list[str | int | float]) -> str:
                 f"`label` lists {len(names)} queues, expected one; set `label_prefix` to pick it"
             )
         return names.pop() if names else ""
+    return _spelled_name(label)
+
+
+@lru_cache(maxsize=8192, typed=True)
+def _spelled_name(label: Scalar) -> str:
     name = as_text(label)
     if len(name) > MAX_LABEL:
         raise BadRecord(f"`label` has {len(name)} characters, expected at most {MAX_LABEL}")

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import Final
 
+import numpy as np
+
 from stream_nb.models.execution import Work
+from stream_nb.models.plan import SHOW
 from stream_nb.results import Explanation, Reason
 from stream_nb.text.flags import FIELD, PART_START
 from stream_nb.text.tokens import spelling
@@ -11,9 +14,16 @@ from stream_nb.text.tokens import spelling
 _ROUNDING_NOISE: Final = 1e-3
 
 
-def explanation_of(work: Work, step: int, names: Sequence[str]) -> Explanation:
-    """Explain the prediction of one step. The strongest reason for the winner comes first."""
-    winner, runner_up = work.top["queue"][step, :2].tolist()
+def explanations_of(work: Work, width: int, names: Sequence[str]) -> list[Explanation]:
+    """Explain each prediction that a plan showed."""
+    steps = np.flatnonzero(work.steps["actions"] & SHOW).tolist()
+    best_two = work.top.queues.reshape(-1, width)[:-1, :2].tolist()
+    return [_explain(work, step, best, names) for step, best in zip(steps, best_two, strict=True)]
+
+
+def _explain(work: Work, step: int, best: list[int], names: Sequence[str]) -> Explanation:
+    """The strongest reason for the winner comes first."""
+    winner, runner_up = best
     ticket, margin = work.steps["ticket"][step], float(work.verdicts["margin"][step])
     first, end = work.batch.first[ticket : ticket + 2].tolist()
     tokens = work.batch.tokens[first:end]

@@ -1,11 +1,12 @@
 """Predictions, kept as the kernel's arrays until somebody reads them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, overload
+from typing import NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_nb.models.decision import Top
 from stream_nb.models.plan import DECISIONS
 from stream_nb.results import Candidate, Explanation, Prediction
 
@@ -15,27 +16,27 @@ class Block(NamedTuple):
 
     ids: Sequence[str]
     names: Sequence[str]
-    versions: NDArray[np.int64]
-    decisions: NDArray[np.int16]
-    top: NDArray[Any]
+    answers: NDArray[np.int64]
+    top: Top
+    width: int
+    """How many places each ticket has in `top`."""
     explanations: Sequence[Explanation]
     reasons: int
     """How many of an explanation's reasons go into its prediction."""
 
 
 def to_dicts(block: Block) -> list[Prediction]:
-    names, width = block.names, block.top.shape[1]
-    queues, chances = block.top["queue"].ravel().tolist(), block.top["probability"].ravel().tolist()
+    ids, names, answers, top, width, _, _ = block
+    used = len(ids) * width
+    queues, chances = top.queues[:used].tolist(), top.chances.tolist()
     candidates: list[Candidate] = [
         {"label": names[queue], "probability": chance}
-        for queue, chance in zip(queues, chances, strict=True)
+        for queue, chance in zip(queues, chances, strict=False)
         if queue >= 0
     ]
     predictions: list[Prediction] = []
-    start = at = 0
-    for ticket_id, version, decision in zip(
-        block.ids, block.versions.tolist(), block.decisions.tolist(), strict=True
-    ):
+    start, at, numbers = 0, 0, iter(answers.tolist())
+    for ticket_id, decision, version in zip(ids, numbers, numbers, strict=False):
         listed = width if queues[at + width - 1] >= 0 else queues.index(-1, at) - at
         predictions.append(
             {
@@ -67,12 +68,14 @@ class Predictions(Sequence[Prediction]):
         """Each ticket's queue; None where the decision is `unknown`."""
         labels: list[str | None] = []
         for block in self._blocks:
-            labels += map([*block.names, None].__getitem__, block.top["queue"][:, 0].tolist())
+            best = block.top.queues[: -block.width : block.width]
+            labels += map([*block.names, None].__getitem__, best.tolist())
         return labels
 
     @property
     def confidences(self) -> NDArray[np.float64]:
-        return np.concatenate([[], *(block.top["probability"][:, 0] for block in self._blocks)])
+        best = (block.top.chances[: -block.width : block.width] for block in self._blocks)
+        return np.concatenate([[], *best])
 
     def _all(self) -> list[Prediction]:
         if self._dicts is None:

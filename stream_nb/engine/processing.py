@@ -6,18 +6,15 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Final
 
-import numpy as np
-
 from stream_nb.compiling import is_cached
-from stream_nb.engine.explanations import explanation_of
+from stream_nb.engine.explanations import explanations_of
 from stream_nb.engine.predictions import Block, to_dicts
 from stream_nb.engine.watching import Watching
 from stream_nb.errors import BadRecord
 from stream_nb.events import Event, Mode, QueueChange
 from stream_nb.ledger.joining import Ledger
-from stream_nb.models.execution import Work, execute
+from stream_nb.models.execution import execute
 from stream_nb.models.model import Model
-from stream_nb.models.plan import SHOW, Plan
 from stream_nb.results import Alert, Rejected, Result, rejected
 from stream_nb.settings import Settings
 
@@ -145,17 +142,10 @@ class Processing:
             if plan.watched:
                 notices += self._watching.observe(work, plan.watched, names)
             if plan.shown:
-                block = self._block(plan, work, names)
+                told = explanations_of(work, self.top, names) if self._explaining else ()
+                block = Block(
+                    plan.shown, names, work.answers, work.top, self.top, told, self.settings.reasons
+                )
         plan.rejections.clear()
         if block or notices:
             self._done.append((block, notices))
-
-    def _block(self, plan: Plan, work: Work, names: Sequence[str]) -> Block:
-        steps, verdicts, top = work.steps, work.verdicts, work.top
-        shown: Sequence[int] = range(len(steps))
-        if len(plan.shown) < len(steps):
-            shown = np.flatnonzero(steps["actions"] & SHOW).tolist()
-            steps, verdicts, top = steps.take(shown), verdicts.take(shown), top.take(shown, 0)
-        explanations = [explanation_of(work, at, names) for at in shown] if self._explaining else ()
-        versions, decisions, reasons = steps["number"], verdicts["decision"], self.settings.reasons
-        return Block(plan.shown, names, versions, decisions, top, explanations, reasons)

@@ -33,7 +33,7 @@ class Queues(msgspec.Struct, array_like=True):
 
     def refusal(self, name: str, limit: int) -> str | None:
         """Why a label cannot be learned, if it cannot."""
-        if (queue := self.find(name)) is not None:
+        if (queue := self.numbers.get(queue_key(name))) is not None:
             return "`label` names a retired queue" if queue in self.retired else None
         if len(self.names) >= limit:
             return (

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, step
-from stream_nb.models.decision import Choices, decide, rank
+from stream_nb.models.decision import Choices, Top, decide, rank
 from stream_nb.models.disputes import SURE, Disputes, find_veto, note_label
 from stream_nb.models.evidence import Evidence
 from stream_nb.models.fusion import BARRED, BELIEF, SHARING, SPARE, Fusion, fuse, softmax, temper
@@ -71,10 +71,10 @@ def believe(state: State, ticket: Ticket, model: int) -> Scored:
 
 
 @inlined
-def predict(state: State, ticket: Ticket, scored: Scored, top: NDArray[Any], verdict: Any) -> None:
+def predict(state: State, ticket: Ticket, scored: Scored, top: Top, verdict: Any) -> None:
     scores = state.scratch.scores
     rank(scores[BELIEF], state.choices.costs, scores[SPARE], scored.has_evidence, top)
-    queue, confidence = top[0].queue, top[0].probability
+    queue, confidence = top.queues[0], top.chances[0]
     verdict.queue, verdict.confidence, verdict.decision = queue, confidence, UNKNOWN
     if queue >= 0:
         is_safe = decide(state.evidence, queue, confidence, familiarity_of(ticket.features))
@@ -83,15 +83,15 @@ def predict(state: State, ticket: Ticket, scored: Scored, top: NDArray[Any], ver
 
 
 @step
-def _lead(scores: Reals, weights: Fusion, top: NDArray[Any]) -> float:
+def _lead(scores: Reals, weights: Fusion, top: Top) -> float:
     """How far the scores put the winner ahead of the runner-up, or of 0 if there is none."""
-    fused, winner, runner_up = scores[SPARE], top[0].queue, top[1].queue
+    fused, winner, runner_up = scores[SPARE], top.queues[0], top.queues[1]
     fuse(scores, weights, fused)
     return float(fused[winner] - (fused[runner_up] if runner_up >= 0 else 0))
 
 
 @inlined
-def explain(state: State, ticket: Ticket, scored: Scored, top: NDArray[Any], out: Reals) -> float:
+def explain(state: State, ticket: Ticket, scored: Scored, top: Top, out: Reals) -> float:
     """Score each feature alone, and credit its token. Returns the whole ticket's margin."""
     features, scores, weights = ticket.features, state.scratch.scores, state.fusion[scored.model]
     margin = _lead(scores, weights, top)

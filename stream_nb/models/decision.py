@@ -1,6 +1,6 @@
 """From probabilities to a choice of queue, and to whether it is safe to route by it."""
 
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,18 @@ from stream_nb.compiling import inlined, step, vectorised
 from stream_nb.models.evidence import Evidence, level_of, threshold
 from stream_nb.tables.arithmetic import Reals, next_highest
 
-CANDIDATE: Final = np.dtype([("queue", np.int64), ("probability", np.float64)])
 _DECIMALS: Final = 1e6
 # Labels never show how an off-topic ticket fares, so the evidence cannot speak for one. With less
 # than this share of its words known, a ticket's confidence counts for less.
 _FAMILIAR: Final = 0.95
 _LEAST_DISCOUNTED: Final = 0.7
+
+
+class Top(NamedTuple):
+    """The best queues and their probabilities: of one ticket, or of many laid end to end."""
+
+    queues: NDArray[np.int64]
+    chances: NDArray[np.float64]
 
 
 class Choices(NamedTuple):
@@ -34,9 +40,7 @@ def _savings(belief: Reals, costs: Reals, out: Reals) -> None:
 
 
 @step
-def rank(
-    belief: Reals, costs: Reals, savings: Reals, has_evidence: bool, top: NDArray[Any]
-) -> None:
+def rank(belief: Reals, costs: Reals, savings: Reals, has_evidence: bool, top: Top) -> None:
     """List the best queues, padded with -1.
 
     Choosing a queue saves the cost of misrouting its tickets, so the choice with the least
@@ -44,14 +48,14 @@ def rank(
     """
     _savings(belief, costs, savings)
     queue, goes_on = -1, has_evidence
-    for at in range(len(top)):
-        top[at].queue, top[at].probability = -1, 0
+    for at in range(len(top.queues)):
+        top.queues[at], top.chances[at] = -1, 0
         if goes_on and at < len(savings):
             queue = next_highest(savings, queue)
             goes_on = belief[queue] > 0
             if goes_on:
-                top[at].queue = queue
-                top[at].probability = np.rint(belief[queue] * _DECIMALS) / _DECIMALS
+                top.queues[at] = queue
+                top.chances[at] = np.rint(belief[queue] * _DECIMALS) / _DECIMALS
 
 
 @inlined

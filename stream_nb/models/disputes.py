@@ -11,7 +11,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import inlined, step
+from stream_nb.compiling import inlined, step, vectorised
 from stream_nb.text.features import WORD, Features
 from stream_nb.text.flags import DIGIT
 
@@ -49,7 +49,7 @@ def _sketch(features: Features, tokens: NDArray[Any], sketch: NDArray[np.uint8])
             sketch[cell] = max(sketch[cell], np.uint8(value) | np.uint8(1))
 
 
-@inlined
+@vectorised
 def _is_similar(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
     shared = either = 0
     for cell in range(_SKETCH):

@@ -19,6 +19,7 @@ from stream_nb.models.believing import (
     weigh,
 )
 from stream_nb.models.categorical import ROWS_PER_VALUE
+from stream_nb.models.decision import Top
 from stream_nb.models.evidence import Evidence, record, revise
 from stream_nb.models.fusion import BARRED, BELIEF, FUSED, calibrate
 from stream_nb.models.scoring import EXAMPLES, count_example
@@ -41,8 +42,9 @@ class Work(NamedTuple):
     cards: NDArray[Any]
     verdicts: NDArray[Any]
     """One for each step."""
-    top: NDArray[Any]
-    """For each step, its best candidates."""
+    top: Top
+    answers: NDArray[np.int64]
+    """For each SHOW step, its decision and model version. Here and in `top` is one spare place."""
     contributions: NDArray[np.float64]
     """For each token that is explained: what it adds alone, and what the pair ending in it adds."""
 
@@ -106,8 +108,12 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
     """
     scratch, batch = state.scratch, work.batch
     extracted, length, scored = -1, 0, _unscored()
+    shown, listed = 0, 2 * len(work.top.queues) // len(work.answers)
+    for at in range(start):
+        shown += work.steps[at].actions & plan.SHOW != 0
     for at in range(start, len(work.steps)):
-        step, verdict, top = work.steps[at], work.verdicts[at], work.top[at]
+        step, verdict, place = work.steps[at], work.verdicts[at], listed * shown
+        top = Top(work.top.queues[place : place + listed], work.top.chances[place : place + listed])
         actions, card, first = step.actions, work.cards[step.ticket], batch.first[step.ticket]
         tokens = batch.tokens[first : batch.first[step.ticket + 1]]
         if step.ticket != extracted:
@@ -127,6 +133,9 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
             if scored.model != state.recipe.model:
                 scored = believe(state, ticket, state.recipe.model)
             predict(state, ticket, scored, top, verdict)
+        if actions & plan.SHOW:
+            work.answers[2 * shown], work.answers[2 * shown + 1] = verdict.decision, step.number
+            shown += 1
         if actions & plan.EXPLAIN and verdict.queue >= 0:
             verdict.margin = explain(state, ticket, scored, top, work.contributions[first:])
             scored = _unscored()

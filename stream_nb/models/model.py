@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from stream_nb.compiling import with_fixed_types
 from stream_nb.models.believing import Scratch, State
 from stream_nb.models.bins import Bins, binned
-from stream_nb.models.decision import CANDIDATE, Choices
+from stream_nb.models.decision import Choices, Top
 from stream_nb.models.disputes import new_disputes
 from stream_nb.models.evidence import GROUP, KEPT, LEVELS, NEVER_AUTO, OUTCOME, Evidence, retally
 from stream_nb.models.execution import VERDICT, Work, execute
@@ -93,13 +93,14 @@ class Model:
         """Carry out a plan. The tokens in the result are valid until the next one."""
         contents = [binned(c, self.bins) for c in plan.contents] if self.bins else plan.contents
         batch = self._tokenise(contents)
-        steps = np.frombuffer(b"".join(plan.steps), STEP)
+        steps, places = np.frombuffer(b"".join(plan.steps), STEP), len(plan.shown) + 1
         work = Work(
             batch,
             steps,
             np.frombuffer(bytearray().join(plan.cards), CARD),
             np.zeros(len(steps), VERDICT),
-            np.empty((len(steps), top), CANDIDATE),
+            Top(np.empty(places * top, np.int64), np.empty(places * top)),
+            np.empty(places * 2, np.int64),
             np.zeros((batch.first[-1], 2)) if explaining else _NO_CONTRIBUTIONS,
         )
         done, features, queue = _execute(self.state, work, 0)

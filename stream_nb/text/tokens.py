@@ -12,7 +12,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import inlined, kernel, step, vectorised
+from stream_nb.compiling import inlined, kernel, step, vectorised, with_fixed_types
 from stream_nb.content import MAX_FIELD_VALUES, MAX_SUBJECT, MAX_TEXT, PART, VALUE
 from stream_nb.text.characters import (
     CLASS_MASK,
@@ -262,6 +262,9 @@ def _tokenise(data: Bytes, table: Cells, first: NDArray[np.int64], tokens: NDArr
     return True
 
 
+_run: Final = with_fixed_types(_tokenise)
+
+
 class Tokeniser:
     """Reuses its buffer: a batch's tokens are valid until the next batch.
 
@@ -279,7 +282,7 @@ class Tokeniser:
         if len(self._tokens) < (most := min(len(data), MAX_TOKENS * len(contents))):
             self._tokens = np.empty(2 * most, TOKEN)  # Only the pages in use take memory.
         first = np.zeros(len(contents) + 1, np.int64)
-        while not _tokenise(data, TABLE, first, self._tokens):
+        while not _run(data, TABLE, first, self._tokens):
             learn_characters(data.tobytes().decode(errors="ignore"))
         return Tokens(data, first, self._tokens)
 
