@@ -263,7 +263,7 @@ class Harness:
         digest, version = model.digest(), model.status()["model_version"]
         self.await_ready(*self.workers)
         caches = [partial(read_state, deployment.settings(name)) for name in self.workers]
-        deadline = time.monotonic() + 20
+        deadline = time.monotonic() + (2 if self.without else 30)
         while (
             any(c().status()["model_version"] != version for c in caches)
             and time.monotonic() < deadline

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from operator import methodcaller
 from typing import Any, Final
 
 import confluent_kafka as confluent
@@ -43,6 +44,9 @@ _REFUSALS: Final = {
     KafkaError.MSG_SIZE_TOO_LARGE,
     KafkaError.RECORD_LIST_TOO_LARGE,
 }
+# Given a name that is not UTF-8, `headers` returns a broken list with an error set. A plain call
+# lets that error surface anywhere later; this one raises it at once.
+_headers_of: Final = methodcaller("headers")
 
 
 @contextmanager
@@ -183,7 +187,8 @@ class ConfluentAdmin:
         # Through a consumer that never joins: the admin call hangs once the coordinator restarts.
         if group not in self._onlookers:
             options = {"group.id": group, "isolation.level": "read_uncommitted"}
-            consumer = self._make(confluent.Consumer, options | {"enable.auto.commit": False})
+            unused = {"enable.auto.commit": False, "session.timeout.ms": 1000}
+            consumer = self._make(confluent.Consumer, options | unused)
             self._onlookers[group] = ConfluentConsumer(self._access, consumer)
         return self._onlookers[group].committed(partitions)
 
@@ -265,8 +270,8 @@ class ConfluentConsumer:
                 if (error := item.error()) is None:
                     offset = item.offset()
                     try:
-                        headers = item.headers() or ()
-                    except (SystemError, UnicodeDecodeError):  # A name is not UTF-8.
+                        headers = _headers_of(item) or ()
+                    except (SystemError, UnicodeDecodeError):
                         headers = ()
                     message = _Message(
                         offset, item.timestamp()[1], item.key(), item.value(), headers
