@@ -94,8 +94,9 @@ class Examples:
         entry.queue, entry.slot = queue, len(examples)
         examples.append(entry)
         entries.join(entry, members)
+        is_young = len(examples) < YOUNG * len(self.queues.names)
         # A run of one queue flatters the model, so stored examples test it instead.
-        in_a_run = self.reweighing.is_in_a_run(queue, len(members) / len(examples))
+        in_a_run = self.reweighing.is_in_a_run(queue, len(members) / len(examples), is_young)
         if not in_a_run:
             actions |= CALIBRATE
         elif is_held_out(entry.slot):
@@ -112,7 +113,7 @@ class Examples:
             self._evict()
         if in_a_run:
             self._make_up_for_run(test=entry.routed == UNROUTED)
-        elif len(examples) < YOUNG * len(self.queues.names):
+        elif is_young:
             self._reweigh()
 
     def correct(self, entry: Entry, queue: int) -> None:

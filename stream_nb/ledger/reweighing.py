@@ -9,6 +9,7 @@ An example that is taken out scores worse than a new ticket would, because its n
 leaned on it. So a few examples of each run get no shares, and the confidence is fitted to those.
 """
 
+from operator import eq
 from typing import Final
 
 import msgspec
@@ -20,6 +21,7 @@ PER_CORRECTION: Final = 4
 YOUNG: Final = 50
 
 # A label is part of a run if its queue's share of the latest labels is far above its share of all.
+# A small export has many short runs instead, so it is enough that most labels repeat the last.
 _LATEST: Final = 24
 _EXCESS: Final = 0.5
 
@@ -40,12 +42,15 @@ class Reweighing(msgspec.Struct, array_like=True):
     latest: list[int] = []
     seed: int = 0
 
-    def is_in_a_run(self, queue: int, share: float) -> bool:
+    def is_in_a_run(self, queue: int, share: float, is_young: bool) -> bool:
         """Note a new example's queue, which has this share of all examples."""
         self.latest.append(queue)
         if len(self.latest) > _LATEST:
             del self.latest[0]
-        return self.latest.count(queue) > _LATEST * (share + _EXCESS)
+        enough = _LATEST * (share + _EXCESS)
+        if is_young and sum(map(eq, self.latest, self.latest[1:])) > enough:
+            return True
+        return self.latest.count(queue) > enough
 
     def draw_weighed(self, examples: int) -> int:
         slot = self._draw(examples)

@@ -67,6 +67,20 @@ def test_an_export_sorted_by_queue_is_learned_as_well_as_a_shuffled_one():
     )
 
 
+def test_so_is_a_small_export_with_a_few_examples_of_many_queues():
+    def some(count):
+        for queue in range(60):
+            for _ in range(count):
+                near = [f"w{(queue * 3 + chance.randrange(20)) % 180}" for _ in range(5)]
+                yield {"text": " ".join([*near, "please help me"]), "label": str(queue)}
+
+    chance, shuffled, ordered = random.Random(0), Router(), Router()
+    many, asked = list(some(8)), list(some(30))
+    ordered.learn_many(many)
+    shuffled.learn_many(chance.sample(many, len(many)))
+    assert accuracy(ordered, asked) > accuracy(shuffled, asked) - 0.02
+
+
 def test_a_rename_is_at_once_lasts_and_takes_later_labels_along(router, tmp_path):
     earlier = router.predict_many(["card pin"])
     router.rename_queue("cards", "plastic")
