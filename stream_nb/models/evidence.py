@@ -5,6 +5,7 @@ lower confidence bound. Without such evidence there is none, and nothing is rout
 Queues with a target of their own are each a group with its own threshold; the rest are group 0.
 """
 
+import math
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ NO_THRESHOLD: Final = LEVELS
 _STALE: Final = -1
 NEVER_AUTO: Final = -1  # In place of a group.
 
-_Z: Final = 1.28  # A one-sided bound of 90%.
+_LEAST_OUTCOMES: Final = 20
 # A ticket may be this many times as doubtful as the target allows on average. Without such a
 # floor, easy tickets would pay for routing ones that are more likely wrong than right.
 _DOUBT_ALLOWED: Final = 3.0
@@ -115,9 +116,9 @@ def _lowest_safe_level(tallies: NDArray[np.int32], target: float) -> int:
     for level in range(LEVELS - 1, floor - 1, -1):
         total += tallies[level, 0] + tallies[level, 1]
         right += tallies[level, 1]
-        # The Wilson score bound, squared to spare the root.
-        surplus = right - target * total
-        if surplus > 0 and surplus * surplus >= _Z * _Z * target * (1 - target) * total:
+        # The Wilson score bound, at one standard error.
+        error = math.sqrt(target * (1 - target) * total)
+        if total >= _LEAST_OUTCOMES and right - error >= target * total:
             lowest = level
     return lowest
 
