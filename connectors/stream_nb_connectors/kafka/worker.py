@@ -8,10 +8,10 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Final
 
+from stream_nb.drift.adwin import load_adwin
 from stream_nb.drift.watch import Watch
 from stream_nb.errors import ServiceError, StateError
 from stream_nb.ports import Health, Observer
@@ -108,7 +108,7 @@ class Worker:
         partitions_of([b""], 2)
         if self._settings.role != "router":
             Watch(self._settings).warm_up()
-            import_module("river.drift")
+            load_adwin()
 
     def _observe(self, results: Sequence[Result], seconds: float) -> None:
         if results:
