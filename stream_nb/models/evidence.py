@@ -30,7 +30,8 @@ NO_THRESHOLD: Final = LEVELS
 _STALE: Final = -1
 NEVER_AUTO: Final = -1  # In place of a group.
 
-_LEAST_OUTCOMES: Final = 20
+# Among many levels, one with few outcomes will look good by luck. This many are taken as wrong.
+_DOUBTED: Final = 2
 # A ticket may be this many times as doubtful as the target allows on average. Without such a
 # floor, easy tickets would pay for routing ones that are more likely wrong than right.
 _DOUBT_ALLOWED: Final = 3.0
@@ -118,7 +119,7 @@ def _lowest_safe_level(tallies: NDArray[np.int32], target: float) -> int:
         right += tallies[level, 1]
         # The Wilson score bound, at one standard error.
         error = math.sqrt(target * (1 - target) * total)
-        if total >= _LEAST_OUTCOMES and right - error >= target * total:
+        if right - _DOUBTED - error >= target * total:
             lowest = level
     return lowest
 
