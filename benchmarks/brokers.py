@@ -12,7 +12,8 @@ _NAMES: Final = {
     "router_kafka_python": "Router on kafka-python",
     "scikit_script": "confluent-kafka and scikit-learn script",
     "router_confluent": "Router on confluent-kafka",
-    "learner_all_labelled": "Learner, with every ticket labelled",
+    "learner_all_labelled": "Learner on kafka-python, with every ticket labelled",
+    "learner_confluent": "Learner on confluent-kafka, the same",
     "one_worker": "One worker in both roles",
     "router_and_learner": "A router and a learner",
 }

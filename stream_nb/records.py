@@ -1,14 +1,17 @@
 """Tickets as Python programs hold them (dicts, texts, data frames), turned into records."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, cast
 
 import msgspec
 
+from stream_nb.decoding.plain_text import clean
 from stream_nb.errors import BadRecord
 from stream_nb.events import Record, to_record
 
 Ticket = Mapping[str, Any] | str | Record
+"""A `Record` is taken as it is. The others are made plain text first, as the commands do."""
 
 
 def _plain(value: Any) -> Any:
@@ -23,11 +26,17 @@ def _plain(value: Any) -> Any:
 
 def as_record(ticket: Ticket) -> Record:
     if isinstance(ticket, str):
-        return Record(text=str(ticket))
+        return clean(Record(text=str(ticket)))
     try:
-        return msgspec.convert(ticket, Record)
+        record = msgspec.convert(ticket, Record)
     except msgspec.ValidationError:
-        return to_record(_plain(ticket.to_dict() if hasattr(ticket, "to_dict") else ticket))
+        record = to_record(_plain(ticket.to_dict() if hasattr(ticket, "to_dict") else ticket))
+    return record if record is ticket else clean(record)
+
+
+def stored_record(ticket: Mapping[str, Any]) -> Record:
+    """A ticket that the router gave out. Made plain again, text that was escaped would be lost."""
+    return Record(subject=ticket.get("subject"), text=ticket["text"], fields=ticket.get("fields"))
 
 
 def as_records(tickets: Iterable[Ticket] | Any) -> list[Record]:
@@ -45,10 +54,9 @@ def as_records(tickets: Iterable[Ticket] | Any) -> list[Record]:
             )
         tickets = frame.select(known).rows(named=True)
     tickets = list(tickets)
-    try:
-        return msgspec.convert(tickets, list[Record])
-    except msgspec.ValidationError:
-        pass
+    if tickets and type(tickets[0]) is dict:
+        with suppress(msgspec.ValidationError):
+            return list(map(clean, msgspec.convert(tickets, list[Record])))
     records = []
     for position, ticket in enumerate(tickets):
         try:

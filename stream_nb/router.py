@@ -23,10 +23,9 @@ from stream_nb.events import (
     as_text,
     content_of,
     to_event,
-    to_record,
 )
 from stream_nb.models.plan import EXPLAIN
-from stream_nb.records import Ticket, as_record, as_records
+from stream_nb.records import Ticket, as_record, as_records, stored_record
 from stream_nb.results import Explanation, Prediction, Rejected, Result, rejected
 from stream_nb.settings import Settings, validate_settings
 from stream_nb.store.folder import CACHE_POSITION, Folder, read_folder
@@ -84,11 +83,11 @@ class Router(Views):
         """The words, phrases and fields that most often decide for a queue's latest examples."""
         latest = deque(self.examples(queue), maxlen=_EXAMPLES_TO_TELL_BY)
         weights: defaultdict[str, float] = defaultdict(float)
-        for example, explanation in zip(latest, self.explain_many(latest), strict=True):
-            for reason in (
-                explanation["reasons"] if explanation["label"] == example["label"] else ()
-            ):
-                if reason["kind"] != "baseline":
+        explanations = self.explain_many(map(stored_record, latest))
+        for example, explanation in zip(latest, explanations, strict=True):
+            is_right = explanation["label"] == example["label"]
+            for reason in explanation["reasons"]:
+                if is_right and reason["kind"] != "baseline":
                     weights[reason["term"].lower()] += reason["contribution"]
         telling = (term for term, weight in weights.items() if weight > 0)
         return heapq.nlargest(limit, telling, key=weights.__getitem__)
@@ -135,7 +134,7 @@ class Router(Views):
         events: list[Event | Rejected] = []
         for number, record in enumerate(records, 1):
             try:
-                events.append(to_event(to_record(record), Mode.ROUTE, "record", number))
+                events.append(to_event(as_record(record), Mode.ROUTE, "record", number))
             except BadRecord as error:
                 events.append(rejected(error, f"record {number}"))
         return self.process(events)
@@ -198,7 +197,9 @@ class Router(Views):
             if record.id is None:
                 if record.text is None and content_of(record) is None:
                     raise BadRecord(_NO_CONTENT)
-                record.id = f"#{self._ledger.entries.counter + position + 1}"
+                record.id = f"unnamed-{self._ledger.entries.counter}-{position}"
+                while record.id in self._ledger.entries.by_id:  # It came with another's export.
+                    record.id += "+"
             event = to_event(record, mode, "ticket", position)
         except BadRecord as error:
             raise BadRecord(f"ticket {position}: {error}") from None

@@ -10,7 +10,7 @@ import msgspec
 
 from stream_nb.decoding.json_values import MAX_DEPTH, check_depth, oversized, parse_json
 from stream_nb.decoding.mapping import Context, Mapper
-from stream_nb.decoding.plain_text import plain_subject, plain_text
+from stream_nb.decoding.plain_text import clean
 from stream_nb.errors import BadRecord
 from stream_nb.events import Event, Mode, Record, to_event
 from stream_nb.results import Rejected, rejected
@@ -77,13 +77,9 @@ class Decoder:
                 record = _decode_record(value)
                 if type(text := record.text) is str:
                     size -= len(text)
-                    if "<" in text or "&" in text or "\n" in text:
-                        record.text = plain_text(text, record.subject)
-                if record.subject is not None:
-                    record.subject = plain_subject(record.subject)
                 if size > 2 * MAX_DEPTH:
                     check_depth(value)
-                return to_event(record, mode, origin, number)
+                return to_event(clean(record), mode, origin, number)
             except (ValueError, RecursionError):
                 pass
         try:

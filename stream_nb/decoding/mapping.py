@@ -11,7 +11,7 @@ from typing import Any, Final, NamedTuple
 from stream_nb.decoding.cells import read_cells, simplify
 from stream_nb.decoding.envelopes import Opened, open_envelope
 from stream_nb.decoding.json_values import oversized
-from stream_nb.decoding.plain_text import plain_subject, plain_text
+from stream_nb.decoding.plain_text import clean
 from stream_nb.decoding.shapes import Shape, shapes_of
 from stream_nb.decoding.times import read_time
 from stream_nb.errors import BadRecord
@@ -163,11 +163,9 @@ class Mapper:
         except UnicodeError:
             raise BadRecord("a field's name is not valid Unicode") from None
 
-        if isinstance(record.text, str):
-            if len(record.text) > self._settings.max_record_bytes:
-                raise oversized(self._settings.max_record_bytes)
-            record.text = plain_text(record.text, record.subject)
-        record.subject = plain_subject(record.subject)
+        if isinstance(record.text, str) and len(record.text) > self._settings.max_record_bytes:
+            raise oversized(self._settings.max_record_bytes)
+        clean(record)
         if self._context.name_ticket and record.id is None:
             record.id = self._context.name_ticket(record)
         order = self._settings.date_order

@@ -5,12 +5,11 @@ Only known tags are markup, so `a < b` and `List<String>` stay. Every step is li
 
 import html
 import re
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 from stream_nb.content import MAX_SUBJECT, MAX_TEXT
 from stream_nb.decoding.quoted_replies import drop_quoted_reply
-
-_Value = TypeVar("_Value")
+from stream_nb.events import Record
 
 _BLOCKS: Final = (
     "address article blockquote br center dd div dl dt footer h1 h2 h3 h4 h5 h6 header hr li ol "
@@ -47,10 +46,14 @@ def plain_text(text: str, subject: object = None) -> str:
     return drop_quoted_reply(text[:_LONGEST_PLAIN], subject) if "\n" in text else text
 
 
-def plain_subject(subject: _Value) -> _Value | str:
-    if isinstance(subject, str) and ("&" in subject or "<" in subject):
-        return _without_markup(subject[: 4 * MAX_SUBJECT])
-    return subject
+def clean(record: Record) -> Record:
+    """Make a record's subject and text plain, in place. Plain ones pay only for a few searches."""
+    subject, text = record.subject, record.text
+    if type(text) is str and ("<" in text or "&" in text or "\n" in text):
+        record.text = plain_text(text, subject)
+    if subject and type(subject) is str and ("&" in subject or "<" in subject):
+        record.subject = _without_markup(subject[: 4 * MAX_SUBJECT])
+    return record
 
 
 def _without_markup(text: str) -> str:

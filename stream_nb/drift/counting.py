@@ -26,7 +26,7 @@ _LOWER_CASE: Final = 0x20
 @step
 def _count_in_family(state: State, data: Bytes, token: Row, is_unseen: bool) -> int:
     """A family is a field, or the codes that have the same letters before their first digit."""
-    key, half = token.stem, FAMILY_SLOTS // 2
+    key, half = token.field, FAMILY_SLOTS // 2
     if not token.flags & FIELD:
         key = ALONE
         for at in range(token.start, token.end):

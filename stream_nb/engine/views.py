@@ -1,5 +1,6 @@
 """What the engine shows of itself. Nothing here changes the model."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, Final
@@ -26,8 +27,8 @@ _ADVICE: Final = (
 )
 
 
-def _share_right(outcomes: NDArray[Any]) -> float | None:
-    return round(float(outcomes["right"].mean()), 4) if len(outcomes) else None
+def _share(right: int, outcomes: int) -> float | None:
+    return round(int(right) / outcomes, 4) if outcomes else None
 
 
 def _time(seconds: float | None) -> str | None:
@@ -55,8 +56,8 @@ class Views(Replication):
                 "target_precision": self.settings.target_precision,
                 "threshold": self._threshold(0),
                 "measured": len(automatic),
-                "precision": _share_right(automatic),
-                "accuracy": _share_right(outcomes),
+                "precision": _share(automatic["right"].sum(), len(automatic)),
+                "accuracy": _share(outcomes["right"].sum(), len(outcomes)),
                 "advice": [_ADVICE] if only_mistakes else [],
             }
 
@@ -70,10 +71,11 @@ class Views(Replication):
                 sizes[new], sizes[old] = sizes[new] + sizes[old], 0
             outcomes = self._outcomes(KEPT)
             automatic = outcomes[outcomes["auto"]]
+            measured = Counter(automatic["queue"].tolist())
+            right = Counter(automatic["queue"][automatic["right"]].tolist())
             views: list[QueueView] = []
             for queue in np.flatnonzero(sizes).tolist():
                 group, retired = int(state.evidence.group_of[queue]), queue in queues.retired
-                own = automatic[automatic["queue"] == queue]
                 views.append(
                     {
                         "name": queues.names[queue],
@@ -81,8 +83,8 @@ class Views(Replication):
                         "retired": retired,
                         "target_precision": float(state.evidence.groups["target"][max(group, 0)]),
                         "threshold": None if retired else self._threshold(group),
-                        "measured": len(own),
-                        "precision": _share_right(own),
+                        "measured": measured[queue],
+                        "precision": _share(right[queue], measured[queue]),
                     }
                 )
             return sorted(views, key=lambda view: (-view["examples"], view["name"]))

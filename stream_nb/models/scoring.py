@@ -148,7 +148,7 @@ def score(
         if features[i].kind != VALUE:
             break
         if features[i].row != NO_ROW:
-            field, out = tokens[features[i].token].stem, scores[FIELD_TERM]
+            field, out = tokens[features[i].token].field, scores[FIELD_TERM]
             add_value(tables.counts, field, features[i].row, recipe.alpha, recipe.formula, out)
 
 
@@ -191,7 +191,7 @@ def count_example(
     for i in range(len(features)):
         feature = features[i]
         if feature.kind == VALUE:
-            count_value(counts, tokens[feature.token].stem, feature.key, queue, sign)
+            count_value(counts, tokens[feature.token].field, feature.key, queue, sign)
         elif feature.kind != PIECE:
             amount = sign * min(feature.times, _FEW_TIMES)
             distinct = count(counts, feature.key, queue, amount)

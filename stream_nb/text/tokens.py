@@ -55,7 +55,7 @@ MAX_TOKENS: Final = MAX_SUBJECT + MAX_TEXT + MAX_FIELD_VALUES  # In one ticket.
 TOKEN: Final = np.dtype(
     [
         ("key", np.uint64),
-        ("stem", np.uint64),  # For a field's value, the key of the field's name.
+        ("field", np.uint64),  # For a field's value, the key of the field's name.
         ("start", np.uint32),  # Byte offsets in `Tokens.data`. A field spans its name and value.
         ("end", np.uint32),
         ("flags", np.uint32),
@@ -192,7 +192,7 @@ def _field(data: Bytes, at: int, table: Cells, token: Any) -> int:
     state = _ODD
     while data[at] != _PART and data[at] != _CLOSE:
         if data[at] == _VALUE:
-            token.stem = _key(state)
+            token.field = _key(state)
         cell, at = read_character(data, at, table)
         state = _absorb(state, cell)
     token.key, token.flags = _key(state), FIELD

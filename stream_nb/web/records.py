@@ -18,6 +18,7 @@ from stream_nb.decoding.json_values import parse_json
 from stream_nb.errors import BadRecord
 from stream_nb.events import Event, Mode, Record
 from stream_nb.ports import Desk
+from stream_nb.records import stored_record
 from stream_nb.results import Prediction, Rejected, Result, rejected
 from stream_nb.router import Router
 from stream_nb.settings import Settings
@@ -88,8 +89,9 @@ def _answer(router: Router, tickets: list[Event | Rejected], explain: bool) -> l
         answers: list[Any] = router.process(tickets)
         if explain:
             found = [unpack(t.content) for t in tickets if isinstance(t, Event) and t.content]
+            explanations = router.explain_many(map(stored_record, found))
             predictions = [answer for answer in answers if answer["type"] == "prediction"]
-            for prediction, reasons in zip(predictions, router.explain_many(found), strict=True):
+            for prediction, reasons in zip(predictions, explanations, strict=True):
                 prediction.update(reasons)
     return answers
 

@@ -5,6 +5,7 @@ from typing import Annotated, Final
 from fastapi import FastAPI, Query
 
 from stream_nb.ports import Desk
+from stream_nb.records import stored_record
 from stream_nb.results import Alert, Candidate, QueueView, RouterStatus, TicketView
 from stream_nb.web.activity import Activity, Span, Traffic
 
@@ -52,7 +53,7 @@ def add_view_routes(app: FastAPI, desk: Desk, activity: Activity) -> None:
         `predicted` is what was emitted at the time; `top` is what the model would say now.
         """
         tickets = desk.review(limit)
-        predictions = desk.router.predict_many(tickets)
+        predictions = desk.router.predict_many(map(stored_record, tickets))
         return [
             {**ticket, "top": prediction["top"]}
             for ticket, prediction in zip(tickets, predictions, strict=True)

@@ -73,6 +73,25 @@ def test_a_bad_batch_is_refused_whole(arguments, message):
     assert router.status()["examples"] == 0
 
 
+def test_html_becomes_plain_text_as_in_the_commands():
+    router, marked_up = trained(), "<p>my <b>ca</b>rd&nbsp;was stolen</p>"
+    expected = router.predict_one("my card was stolen")
+    assert (
+        router.predict_one(marked_up) == router.predict_many([{"text": marked_up}])[0] == expected
+    )
+    router.handle([{"id": "N", "text": marked_up}])
+    assert router.ticket("N")["text"] == "my card was stolen"
+
+
+def test_a_ticket_without_an_id_never_replaces_one_from_an_export():
+    first, second = Router(), Router()
+    first.learn_one("card", "a")
+    first.learn_one("parcel", "b")
+    second.learn_many(list(first.examples())[1:])
+    second.learn_one("password", "c")
+    assert second.status()["examples"] == 2
+
+
 def test_a_bad_setting_is_named():
     with pytest.raises(SettingsError, match="target_precision"):
         Router(target_precision=2)
