@@ -6,6 +6,7 @@ steps run strictly in order, results do not depend on where a stream is cut into
 
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -54,6 +55,11 @@ pack_step: Final = struct.Struct("<hhiqd").pack
 """A prediction's `number` is the model version, and its `time` is when the ticket was created."""
 
 
+@lru_cache(maxsize=4)  # Between two labels, one batch's steps are the next one's.
+def _questions(actions: int, version: int, first: int, count: int) -> bytes:
+    return b"".join([pack_step(actions, 0, at, version, 0) for at in range(first, first + count)])
+
+
 class Noted(NamedTuple):
     confidence: float
     queue: int
@@ -99,7 +105,7 @@ class Plan:
     ) -> None:
         """Add predictions that leave no trace."""
         first, count = len(self.cards), len(contents)
-        self.steps += [pack_step(actions, 0, at, version, 0) for at in range(first, first + count)]
+        self.steps.append(_questions(actions, version, first, count))
         self.contents += contents
         self.cards += [BLANK_CARD] * count
         self.shown += ids

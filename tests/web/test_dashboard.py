@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from stream_nb.errors import ServiceError
+from stream_nb.events import Record, to_event
 from stream_nb.sample import TICKETS
 from tests.web.conftest import TOKEN
 
@@ -121,11 +122,11 @@ def test_the_trial_box_marks_the_deciding_words_in_any_script(start, visit):
 
 def test_markup_stays_text_and_nothing_widens_a_phone(start, visit):
     served, long = start(), "w" * 200
-    served.runner.router.learn_one({"id": "L", "text": f"hello bold {MARKUP}"}, MARKUP + long)
-    # Past the decoder, which would have turned the ticket's HTML into plain text.
+    # As records, since the HTML of other tickets is turned into plain text.
+    served.runner.router.learn_one(Record("L", text=f"hello bold {MARKUP}"), MARKUP + long)
     text = f"hello {MARKUP} {long}"
     ticket = {"id": MARKUP, "subject": MARKUP, "text": text, "fields": {MARKUP: MARKUP}}
-    results = served.runner.router.handle([ticket])
+    results = served.runner.router.process([to_event(Record(**ticket))])
     served.runner.observers[0](results, 0)
     terms = [{"term": term, "mentions": 5} for term in (MARKUP, "a(b[", long)]
     alert = {"type": "alert", "kind": "new_terms", "alert_id": "1", "ticket_id": MARKUP}
