@@ -39,8 +39,7 @@ def pack(subject: str, text: str, fields: Iterable[tuple[str, str]] = ()) -> byt
     >>> unpack(pack("Card lost", "", [("tags", "vip"), ("tags", "eu")]))
     {'subject': 'Card lost', 'text': '', 'fields': {'tags': ['eu', 'vip']}}
     """
-    packed = pack_text(subject, text)
-    return with_fields(packed, [pack_field(name, value) for name, value in fields])
+    return pack_text(subject, text) + pack_fields(fields)
 
 
 def pack_text(subject: str, text: str) -> bytes:
@@ -48,12 +47,9 @@ def pack_text(subject: str, text: str) -> bytes:
     return _encode(subject, MAX_SUBJECT) + packed if subject else packed
 
 
-def pack_field(name: str, value: str) -> bytes:
-    return PART + _encode(name, MAX_VALUE) + VALUE + _encode(value, MAX_VALUE)
-
-
-def with_fields(packed: bytes, fields: Iterable[bytes]) -> bytes:
-    return packed + b"".join(sorted(set(fields)))
+def pack_fields(fields: Iterable[tuple[str, str]]) -> bytes:
+    packed = {PART + _encode(name, MAX_VALUE) + VALUE + _encode(v, MAX_VALUE) for name, v in fields}
+    return b"".join(sorted(packed))
 
 
 def split(packed: bytes) -> tuple[str, str, list[tuple[str, str]]]:

@@ -16,7 +16,7 @@ from typing import Any, Final, Literal
 
 import msgspec
 
-from stream_nb.content import MAX_FIELD_VALUES, MAX_VALUE, pack_field, pack_text, with_fields
+from stream_nb.content import MAX_FIELD_VALUES, pack_fields, pack_text
 from stream_nb.errors import BadRecord
 
 MAX_ID: Final = 512
@@ -24,8 +24,12 @@ MAX_LABEL: Final = 256
 # Larger epoch numbers are milliseconds: as seconds they would lie after the year 5000.
 _MILLISECONDS_FROM: Final = 1e11
 _LAST_TIME: Final = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
-_CACHED: Final = 4 * MAX_VALUE  # No more of a value is ever read.
 _WHOLE_NUMBER = re.compile(r"-?\d+\.0")
+
+_MOST_KNOWN_FIELDS: Final = 8192
+_LONGEST_KNOWN_FIELDS: Final = 512
+_known_fields: dict[bytes, bytes] = {}
+_as_key = msgspec.msgpack.Encoder().encode  # Unlike a tuple, it tells 1 from true.
 
 Scalar = str | int | float | bool | None
 
@@ -174,19 +178,30 @@ def format_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
 
 
-@lru_cache(maxsize=4096, typed=True)  # Most values come from short lists.
-def _packed_field(name: str, value: Scalar) -> bytes:
-    spelled = as_text(value)
-    return pack_field(name, spelled) if spelled else b""
+def _pack_values(fields: dict[str, Any]) -> bytes:
+    pairs = [
+        (name, spelled)
+        for name, value in fields.items()
+        for item in (value if type(value) is list else (value,))
+        if (spelled := as_text(item))
+    ]
+    if len(pairs) > MAX_FIELD_VALUES:
+        raise BadRecord(f"`fields` has {len(pairs)} values, expected at most {MAX_FIELD_VALUES}")
+    return pack_fields(pairs)
 
 
-def _packed_fields(fields: dict[str, Any]) -> list[bytes]:
-    packed = []
-    for name, value in fields.items():
-        for item in value if type(value) is list else (value,):
-            packed.append(_packed_field(name, item[:_CACHED] if type(item) is str else item))
-    if len(packed) > MAX_FIELD_VALUES and (count := sum(map(bool, packed))) > MAX_FIELD_VALUES:
-        raise BadRecord(f"`fields` has {count} values, expected at most {MAX_FIELD_VALUES}")
+def _packed_fields(fields: dict[str, Any]) -> bytes:
+    """Most tickets repeat another's fields, and looking those up is quicker than packing them."""
+    try:
+        key = _as_key(fields)
+    except (UnicodeError, OverflowError):
+        return _pack_values(fields)
+    if (packed := _known_fields.get(key)) is None:
+        packed = _pack_values(fields)
+        if len(_known_fields) >= _MOST_KNOWN_FIELDS:
+            _known_fields.clear()
+        if len(key) <= _LONGEST_KNOWN_FIELDS:
+            _known_fields[key] = packed
     return packed
 
 
@@ -199,7 +214,7 @@ def content_of(record: Record) -> bytes | None:
         "" if subject is None else subject if type(subject) is str else as_text(subject),
         text if type(text) is str else as_text(text),
     )
-    return with_fields(packed, _packed_fields(fields)) if fields else packed
+    return packed + _packed_fields(fields) if fields else packed
 
 
 def to_event(
