@@ -4,7 +4,7 @@ from typing import Final
 
 from benchmarks.bench import Bench, Ratio, Table, judged
 from benchmarks.kafka_jobs import RATE, measure
-from benchmarks.ticket_sets import write_lines
+from benchmarks.ticket_sets import LONG_FROM, write_lines
 from tests.kafka.broker import NoBroker
 
 _NAMES: Final = {
@@ -60,8 +60,8 @@ def _latency(figures: Figures) -> Table:
 
 
 def kafka(bench: Bench) -> list[Table]:
-    """The targets are for short tickets, so only the shortest set is run."""
-    tickets = min(bench.sets, key=lambda candidate: candidate.characters)
+    """The targets are for short tickets, so only the first short set is run."""
+    tickets = min(bench.sets, key=lambda candidate: candidate.characters >= LONG_FROM)
     try:
         figures = measure(write_lines(bench.new_folder() / "tickets.jsonl", tickets.tickets))
     except NoBroker as error:

@@ -24,6 +24,7 @@ YOUNG: Final = 50
 # A small export has many short runs instead, so it is enough that most labels repeat the last.
 _LATEST: Final = 24
 _EXCESS: Final = 0.5
+_MOST: Final = 0.8  # Live streams have bursts too, but seldom this pure.
 
 _HELD_OUT_EVERY: Final = 24
 _ENOUGH_HELD_OUT: Final = 80  # Fewer would be fitted too closely.
@@ -50,7 +51,7 @@ class Reweighing(msgspec.Struct, array_like=True):
         enough = _LATEST * (share + _EXCESS)
         if is_young and sum(map(eq, self.latest, self.latest[1:])) > enough:
             return True
-        return self.latest.count(queue) > enough
+        return self.latest.count(queue) > max(enough, _LATEST * _MOST)
 
     def draw_weighed(self, examples: int) -> int:
         slot = self._draw(examples)

@@ -115,7 +115,7 @@ def has_counts(counts: Counts, row: int, at: int) -> bool:
 @inlined
 def suits_dense(capacity: int, width: int) -> bool:
     """Dense rows score faster. This rule keeps them within 16 cells for each one in use."""
-    return capacity >= LANES and 4 * capacity + 16 >= width
+    return capacity >= min(width, 2 * LANES) and 4 * capacity + 16 >= width
 
 
 @step
