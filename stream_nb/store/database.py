@@ -1,16 +1,19 @@
 """The SQLite file: entries, and values by key. A commit is whole or absent.
 
 Entries are spread over many tables by their id. SQLite zeroes a row that is deleted, but as it
-rebalances pages it leaves stray copies of rows behind. Only clearing a table removes those, so a
-deleted ticket's table is written anew, and that must be a small part of the whole.
+rebalances pages it leaves a stray copy of about one row in a thousand. Only clearing a table
+removes those, so a deleted ticket's table is swept: written anew. Sweeps are part of the delete's
+commit until they take too much of the time. Then they wait their turn, or for the file's closing.
 """
 
+import math
 import sqlite3
 import threading
+import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Final
@@ -22,6 +25,9 @@ _APPLICATION_ID: Final = 0x534E4221
 _BUCKETS: Final = 32
 _ROWS_AT_ONCE: Final = 32
 _BUSY_SECONDS: Final = 10
+_SWEEPING_SHARE: Final = 0.1  # Of all time, once a burst has used up the seconds below.
+_SWEEPING_BURST: Final = 2.0
+_UNSWEPT: Final = "unswept"
 
 Values = dict[str, dict[str, bytes]]
 """By section, then by key."""
@@ -36,6 +42,10 @@ class Database:
         self._path = path
         self._lock = threading.RLock()
         self._log_holds_erased_text = writing  # It may, after a crash.
+        self._sweeping_since = -math.inf
+        """Sweeps may take their share of the time since then."""
+        self._later: threading.Timer | None = None
+        self._writing = writing
         with self._guarded():
             self._sql = sqlite3.connect(
                 f"{path.resolve().as_uri()}?mode={'rwc' if writing else 'rw'}",
@@ -101,11 +111,12 @@ class Database:
             ) from None
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, is_last: bool = False) -> Iterator[None]:
         with self._guarded():
             with self._sql:
                 self._sql.execute("BEGIN IMMEDIATE")
                 yield
+                self._sweep(is_last)
             if self._log_holds_erased_text:
                 # A reader can hold the log open. Then the next commit tries again.
                 busy, _, _ = self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
@@ -153,10 +164,41 @@ class Database:
         for bucket, values in enumerate(rows):
             if values:
                 self._insert(bucket, values)
-        for bucket in erasing:
-            kept = [*chain.from_iterable(self._sql.execute(f"SELECT * FROM entry_{bucket}"))]
-            self._clear(f"entry_{bucket}")
-            self._insert(bucket, kept)
+        if erasing:
+            unswept = [(_UNSWEPT, str(bucket)) for bucket in erasing]
+            self._sql.executemany("INSERT OR IGNORE INTO value VALUES (?, ?, x'')", unswept)
+            self._log_holds_erased_text = True
+
+    def _sweep(self, is_last: bool) -> None:
+        """Sweep the tables that have waited longest, for as long as there is time."""
+        query = "SELECT key FROM value WHERE section = ? ORDER BY rowid"
+        for (bucket,) in self._sql.execute(query, [_UNSWEPT]).fetchall():
+            now = time.monotonic()
+            if now < self._sweeping_since and not is_last:
+                self._commit_in(self._sweeping_since - now)
+                return
+            table = f"entry_{int(bucket)}"
+            kept = [*chain.from_iterable(self._sql.execute(f"SELECT * FROM {table}"))]
+            self._clear(table)
+            self._insert(int(bucket), kept)
+            self.write_values(_UNSWEPT, {bucket: None})
+            since = max(self._sweeping_since, now - _SWEEPING_BURST / _SWEEPING_SHARE)
+            self._sweeping_since = since + (time.monotonic() - now) / _SWEEPING_SHARE
+
+    def _commit_in(self, seconds: float) -> None:
+        """Go on sweeping even if no other commit comes."""
+
+        def commit() -> None:
+            # If this fails, so will the next real commit, which has somebody to tell.
+            with suppress(StateError), self._lock:
+                self._later = None
+                with self.transaction():
+                    pass
+
+        if self._later is None:
+            self._later = threading.Timer(seconds, commit)
+            self._later.daemon = True
+            self._later.start()
 
     def clear(self) -> None:
         for table in ("value", *(f"entry_{bucket}" for bucket in range(_BUCKETS))):
@@ -176,5 +218,7 @@ class Database:
         self._log_holds_erased_text = True
 
     def close(self) -> None:
-        with self._guarded():
-            self._sql.close()
+        with self._guarded(), closing(self._sql):
+            if self._writing:
+                with self.transaction(is_last=True):
+                    pass

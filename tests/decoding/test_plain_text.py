@@ -35,10 +35,10 @@ def test_html_becomes_its_words(text, expected):
         "https://example.com/?a=1&copy=2 AT&T",
         "This fails:\n```\n<script>start()</script>\n```",
         "It prints:\n> Error 5: no such card",
-        "On Monday, Kim wrote:\n> My card is lost",
-        "FYI\n\nOn Monday, Kim wrote:\n> My card is lost",
+        "On Monday, Support wrote:\n> My card is lost",
+        "FYI\n\nOn Monday, Support wrote:\n> My card is lost",
         "Please see below.\n\n-----Original Message-----\nMy card is lost",
-        "Can you help?\n---------- Forwarded message ---------\nFrom: Kim\nSent: Monday\n\nLost",
+        "Can you help?\n---------- Forwarded message ---------\nFrom: Desk\nSent: Monday\n\nLost",
         "> My card is lost\n> and I need another",
     ],
 )
@@ -53,7 +53,7 @@ def test_plain_text_and_forwarded_tickets_are_left_alone(text):
         "\r\n\r\nOn Mon, 2 Jan 2027 Support <\r\nhelp@example.com> wrote:\r\n\r\n> Your invoice",
         "\n\nAm 02.01.2027 schrieb Support:\n> Your invoice",
         "\n\n-----Original Message-----\nFrom: Support\nYour invoice",
-        "\n\nFrom: Support\nSent: Monday\nTo: Kim\n\nYour invoice",
+        "\n\nFrom: Support\nSent: Monday\nTo: Customer\n\nYour invoice",
         "<div>On Monday, Support wrote:<br></div><blockquote><p>Your</p>invoice</blockquote>",
     ],
 )
@@ -62,7 +62,7 @@ def test_a_quoted_reply_below_the_new_text_is_dropped(quote):
 
 
 def test_answers_between_quoted_lines_are_kept():
-    text = "Answers inline\nOn Monday, Kim wrote:\n> Which card?\nThe gold one\n> When?\nToday"
+    text = "Answers inline\nOn Monday, Support wrote:\n> Which card?\nThe gold one\n> When?\nToday"
     assert plain_text(text) == "Answers inline\nThe gold one\nToday"
 
 
@@ -82,7 +82,7 @@ def test_a_document_tree_keeps_a_word_whole_and_paragraphs_apart():
     def text(words):
         return {"type": "text", "text": words}
 
-    mention = {"type": "mention", "attrs": {"id": "1", "text": "@Kim"}}
+    mention = {"type": "mention", "attrs": {"id": "1", "text": "@Support"}}
     item = {"type": "listItem", "content": [paragraph(text("card"))]}
     document = {
         "type": "doc",
@@ -91,7 +91,7 @@ def test_a_document_tree_keeps_a_word_whole_and_paragraphs_apart():
             {"type": "bulletList", "content": [item]},
         ],
     }
-    assert document_text(document) == "Refund\n@Kim\ncard"
+    assert document_text(document) == "Refund\n@Support\ncard"
 
 
 @given(st.text(st.characters(exclude_characters="<&>-:")))

@@ -3,7 +3,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 MARKUP = '</text></svg><img src=x onerror="document.title=1">'
 QUEUES = ("<b>a</b> & co", r"$\nope{$ or $5", "_</svg><i>", "账单 बिल", "{{ 7 * 7 }}\x00")
-TERM = "<b>Zorblax</b>"
+TERM = "<b>Vantrel</b>"
 
 
 @pytest.fixture

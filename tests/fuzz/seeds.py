@@ -17,7 +17,7 @@ _RECORDS = [_ROW | {"fields": {"tags": ["a", 1.5]}, "actor": 1, "deleted": False
 _TEXTS = [
     "ERR-4012\nin v2.3.1, C#: 退款 भुगतान é 👩‍💻",
     "<html><head></head><body><p>a&nbsp;b</p><blockquote>c</blockquote><script></script>",
-    "New text\nOn Monday, Kim wrote:\n> old\nFrom: Kim\nSent: today",
+    "New text\nOn Monday, Support wrote:\n> old\nFrom: Support\nSent: today",
     "Thu, 5 Mar 2026 09:15:00.5 PM +01:00",
     "13/02/2026 9:15",
 ]

@@ -2,6 +2,8 @@ import random
 import re
 import sqlite3
 import stat
+import time
+from contextlib import closing
 
 import pytest
 
@@ -114,11 +116,31 @@ def test_loading_and_saving_keeps_what_sources_have_read(settings):
         assert runner.positions == {"source": b"200"}
 
 
+def test_rewriting_that_had_to_wait_goes_on_while_nothing_else_happens(settings, monkeypatch):
+    def unswept():
+        with closing(sqlite3.connect(settings.state / "ledger.sqlite3")) as database:
+            return database.execute(
+                "SELECT count(*) FROM value WHERE section='unswept'"
+            ).fetchone()[0]
+
+    monkeypatch.setattr("stream_nb.store.database._SWEEPING_BURST", 0)
+    monkeypatch.setattr("stream_nb.store.database._SWEEPING_SHARE", 0.005)
+    with Runner(settings) as runner:
+        runner.apply(Batch(events({"id": f"T{n}", "deleted": True} for n in range(100))))
+        assert unswept()
+        deadline = time.monotonic() + 60
+        while unswept() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert not unswept()
+
+
 def test_only_its_owner_can_enter_the_folder(settings):
     assert stat.S_IMODE(settings.state.stat().st_mode) == 0o700
 
 
-def test_a_delete_leaves_none_of_the_text_in_any_file(tmp_path):
+@pytest.mark.parametrize("is_flood", [False, True])
+def test_a_delete_leaves_none_of_the_text_in_any_file(tmp_path, monkeypatch, is_flood):
+    monkeypatch.setattr("stream_nb.store.database._SWEEPING_BURST", 0 if is_flood else 1000)
     chance, settings = random.Random(0), Settings(state=tmp_path, max_examples=15_000)
     many = [
         ticket
@@ -138,7 +160,8 @@ def test_a_delete_leaves_none_of_the_text_in_any_file(tmp_path):
         gone, kept = many[::2], many[-1]
         runner.apply(Batch(events({"id": t["id"], "deleted": True} for t in gone)))
         runner.apply(Batch(events(gone)))
-        stored = b" ".join(files(settings).values())
+        # In a flood, the rewriting may last until the folder is closed.
+        stored = b"" if is_flood else b" ".join(files(settings).values())
     left = set(re.findall(rb"secret(T\d+)x", stored + b" ".join(files(settings).values())))
     assert kept["id"].encode() in left
     assert not left & {ticket["id"].encode() for ticket in gone}
