@@ -17,7 +17,7 @@ from stream_nb.tables.arithmetic import ln
 OUTCOME: Final = np.dtype(
     [("queue", np.int16), ("level", np.uint8), ("right", np.bool_), ("auto", np.bool_)]
 )
-GROUP: Final = np.dtype([("target", np.float64), ("threshold", np.int64)])
+GROUP: Final = np.dtype([("target", np.float64), ("doubted", np.int64), ("threshold", np.int64)])
 
 # Outcomes that count for group 0, and for a single queue, which has only a part of them.
 RECENT: Final = 4096
@@ -31,7 +31,8 @@ _STALE: Final = -1
 NEVER_AUTO: Final = -1  # In place of a group.
 
 # Among many levels, one with few outcomes will look good by luck. This many are taken as wrong.
-_DOUBTED: Final = 2
+DOUBTED: Final = 2
+DOUBTED_IN_SILENCE: Final = 4  # Silence is weaker evidence: some corrections are yet to come.
 # A ticket may be this many times as doubtful as the target allows on average. Without such a
 # floor, easy tickets would pay for routing ones that are more likely wrong than right.
 _DOUBT_ALLOWED: Final = 3.0
@@ -111,7 +112,7 @@ def floor_for(target: float) -> float:
 
 
 @step
-def _lowest_safe_level(tallies: NDArray[np.int32], target: float) -> int:
+def _lowest_safe_level(tallies: NDArray[np.int32], target: float, doubted: int) -> int:
     lowest, total, right = NO_THRESHOLD, 0, 0
     floor = level_of(floor_for(target))
     for level in range(LEVELS - 1, floor - 1, -1):
@@ -119,7 +120,7 @@ def _lowest_safe_level(tallies: NDArray[np.int32], target: float) -> int:
         right += tallies[level, 1]
         # The Wilson score bound, at one standard error.
         error = math.sqrt(target * (1 - target) * total)
-        if right - _DOUBTED - error >= target * total:
+        if right - doubted - error >= target * total:
             lowest = level
     return lowest
 
@@ -131,7 +132,7 @@ def threshold(evidence: Evidence, group: int) -> int:
         return NO_THRESHOLD
     state = evidence.groups[group]
     if state.threshold == _STALE:
-        state.threshold = _lowest_safe_level(evidence.tallies[group], state.target)
+        state.threshold = _lowest_safe_level(evidence.tallies[group], state.target, state.doubted)
     return int(state.threshold)
 
 

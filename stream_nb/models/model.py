@@ -14,7 +14,17 @@ from stream_nb.models.believing import Scratch, State
 from stream_nb.models.bins import Bins, binned
 from stream_nb.models.decision import Choices, Top
 from stream_nb.models.disputes import new_disputes
-from stream_nb.models.evidence import GROUP, KEPT, LEVELS, NEVER_AUTO, OUTCOME, Evidence, retally
+from stream_nb.models.evidence import (
+    DOUBTED,
+    DOUBTED_IN_SILENCE,
+    GROUP,
+    KEPT,
+    LEVELS,
+    NEVER_AUTO,
+    OUTCOME,
+    Evidence,
+    retally,
+)
 from stream_nb.models.execution import VERDICT, Work, execute
 from stream_nb.models.fusion import (
     BARRED,
@@ -60,6 +70,7 @@ class Model:
         self._tokenise = Tokeniser()
         self.bins: Bins = settings.bins
         targets = [settings.target_precision, *settings.queue_precision.values()]
+        doubted = DOUBTED_IN_SILENCE if settings.confirm_after else DOUBTED
         self.state = State(
             _new_tables(),
             new_fusion(),
@@ -67,7 +78,7 @@ class Model:
                 outcomes=np.zeros(KEPT, OUTCOME),
                 recorded=np.zeros(1, np.int64),
                 tallies=np.zeros((len(targets), LEVELS, 2), np.int32),
-                groups=np.array([(target, LEVELS) for target in targets], GROUP),
+                groups=np.array([(target, doubted, LEVELS) for target in targets], GROUP),
                 group_of=np.zeros(_QUEUES, np.int16),
             ),
             new_disputes(),
