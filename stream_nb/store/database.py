@@ -116,11 +116,13 @@ class Database:
             with self._sql:
                 self._sql.execute("BEGIN IMMEDIATE")
                 yield
-                self._sweep(is_last)
+                has_swept, swept_at = self._sweep(is_last), time.monotonic()
             if self._log_holds_erased_text:
                 # A reader can hold the log open. Then the next commit tries again.
                 busy, _, _ = self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
                 self._log_holds_erased_text = bool(busy)
+            if has_swept:  # Most of a sweep's cost is in writing its pages out.
+                self._charge(swept_at)
 
     def values(self) -> Values:
         values: Values = defaultdict(dict)
@@ -169,21 +171,26 @@ class Database:
             self._sql.executemany("INSERT OR IGNORE INTO value VALUES (?, ?, x'')", unswept)
             self._log_holds_erased_text = True
 
-    def _sweep(self, is_last: bool) -> None:
-        """Sweep the tables that have waited longest, for as long as there is time."""
-        query = "SELECT key FROM value WHERE section = ? ORDER BY rowid"
+    def _sweep(self, is_last: bool) -> bool:
+        """Sweep the tables that have waited longest, while there is time. Returns whether any."""
+        query, has_swept = "SELECT key FROM value WHERE section = ? ORDER BY rowid", False
         for (bucket,) in self._sql.execute(query, [_UNSWEPT]).fetchall():
             now = time.monotonic()
             if now < self._sweeping_since and not is_last:
                 self._commit_in(self._sweeping_since - now)
-                return
+                break
             table = f"entry_{int(bucket)}"
             kept = [*chain.from_iterable(self._sql.execute(f"SELECT * FROM {table}"))]
             self._clear(table)
             self._insert(int(bucket), kept)
             self.write_values(_UNSWEPT, {bucket: None})
-            since = max(self._sweeping_since, now - _SWEEPING_BURST / _SWEEPING_SHARE)
-            self._sweeping_since = since + (time.monotonic() - now) / _SWEEPING_SHARE
+            self._charge(now)
+            has_swept = True
+        return has_swept
+
+    def _charge(self, started: float) -> None:
+        since = max(self._sweeping_since, started - _SWEEPING_BURST / _SWEEPING_SHARE)
+        self._sweeping_since = since + (time.monotonic() - started) / _SWEEPING_SHARE
 
     def _commit_in(self, seconds: float) -> None:
         """Go on sweeping even if no other commit comes."""
