@@ -124,7 +124,6 @@ def test_rewriting_that_had_to_wait_goes_on_while_nothing_else_happens(settings,
             ).fetchone()[0]
 
     monkeypatch.setattr("stream_nb.store.database._SWEEPING_BURST", 0)
-    monkeypatch.setattr("stream_nb.store.database._SWEEPING_SHARE", 0.005)
     with Runner(settings) as runner:
         runner.apply(Batch(events({"id": f"T{n}", "deleted": True} for n in range(100))))
         assert unswept()
