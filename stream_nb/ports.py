@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from stream_nb.events import Event
-from stream_nb.results import Alert, Rejected, Result, TicketView
+from stream_nb.results import Rejected, Result
 
 if TYPE_CHECKING:
     from stream_nb.router import Router
@@ -39,7 +39,7 @@ class Desk(Protocol):
 
     @property
     def router(self) -> "Router":
-        """For predictions, explanations, queues and status; never for writing."""
+        """For predicting and looking; never for writing."""
 
     def submit(self, records: Sequence[Mapping[str, Any]]) -> list[Result]:
         """Take tickets, labels and deletes, and return only once they are durable.
@@ -48,11 +48,3 @@ class Desk(Protocol):
         """
 
     def health(self) -> Health: ...
-
-    def alerts(self, limit: int) -> list[Alert]:
-        """The latest alerts, newest first."""
-
-    def review(self, limit: int) -> list[TicketView]:
-        """The latest unlabelled tickets that were not routed automatically, newest first."""
-
-    def ticket(self, ticket_id: str) -> TicketView | None: ...

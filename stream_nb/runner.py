@@ -15,7 +15,7 @@ from stream_nb.errors import StateError
 from stream_nb.events import Mode
 from stream_nb.ledger.changes import Changes
 from stream_nb.ports import Batch, Health, Observer, Sink, Source
-from stream_nb.results import Alert, Result, TicketView
+from stream_nb.results import Result
 from stream_nb.router import Router
 from stream_nb.settings import Settings
 from stream_nb.store.folder import CACHE_POSITION, Folder, read_folder, shelve_waiting
@@ -133,8 +133,7 @@ class Runner:
 
     @cached_property
     def _decoder(self) -> Decoder:
-        """Requests are in the contract's form, whatever the stream's mapping."""
-        return Decoder(Settings(max_record_bytes=self._settings.max_record_bytes))
+        return Decoder.of_plain_events(self._settings)
 
     def submit(self, records: Sequence[Mapping[str, Any]]) -> list[Result]:
         decode = self._decoder.decode_mapping
@@ -147,12 +146,3 @@ class Runner:
 
     def health(self) -> Health:
         return Health("standalone", ready=True)
-
-    def alerts(self, limit: int) -> list[Alert]:
-        return self.router.alerts(limit)
-
-    def review(self, limit: int) -> list[TicketView]:
-        return self.router.review(limit)
-
-    def ticket(self, ticket_id: str) -> TicketView | None:
-        return self.router.ticket(ticket_id)

@@ -74,8 +74,7 @@ def _predict_text(router: "Router", text: str, settings: Settings) -> None:
     from stream_nb.decoding import Decoder
     from stream_nb_connectors.files.writing import JsonLines
 
-    # A mapping that is set for files or topics does not apply to typed text.
-    decoder = Decoder(Settings(max_record_bytes=settings.max_record_bytes))
+    decoder = Decoder.of_plain_events(settings)
     ticket = {"id": "text", "text": text}
     [result] = router.process(decoder.decode_mapping(ticket, Mode.PREDICT, "--text", 1))
     if result["type"] == "rejected":

@@ -4,7 +4,7 @@ A decoder remembers nothing about earlier records, so that a restart changes no 
 """
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any, Final, Self
 
 import msgspec
 
@@ -44,6 +44,11 @@ class Decoder:
             from stream_nb.decoding import registry
 
             self._registry = registry.Registry(settings)
+
+    @classmethod
+    def of_plain_events(cls, settings: Settings) -> Self:
+        """For requests and typed text, to which a mapping for files or topics does not apply."""
+        return cls(Settings(max_record_bytes=settings.max_record_bytes))
 
     def decode(
         self, value: bytes | None, mode: Mode, origin: str, number: int, headers: Headers = ()

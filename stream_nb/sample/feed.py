@@ -29,5 +29,5 @@ class Feed:
 
     def _was_routed(self, label: dict[str, Any]) -> bool:
         """Tickets that went to review are left for the visitor to label."""
-        ticket = self._desk.ticket(label["id"])
+        ticket = self._desk.router.ticket(label["id"])
         return ticket is not None and ticket["decision"] == "auto"

@@ -111,7 +111,7 @@ def _json(content: object, status: int = 200) -> Response:
 
 
 def add_record_routes(app: FastAPI, desk: Desk, settings: Settings) -> None:
-    decoder = Decoder(Settings(max_record_bytes=settings.max_record_bytes))
+    decoder = Decoder.of_plain_events(settings)
 
     @app.post(
         "/predict",

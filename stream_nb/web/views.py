@@ -44,7 +44,7 @@ def add_view_routes(app: FastAPI, desk: Desk, activity: Activity) -> None:
     @app.get("/alerts", tags=["Watch"])
     def alerts(limit: Limit = 50) -> list[Alert]:
         """The latest alerts, newest first."""
-        return desk.alerts(limit)
+        return desk.router.alerts(limit)
 
     @app.get("/review", tags=["Watch"])
     def review(limit: Limit = 50) -> list[ReviewTicket]:
@@ -52,7 +52,7 @@ def add_view_routes(app: FastAPI, desk: Desk, activity: Activity) -> None:
 
         `predicted` is what was emitted at the time; `top` is what the model would say now.
         """
-        tickets = desk.review(limit)
+        tickets = desk.router.review(limit)
         predictions = desk.router.predict_many(map(stored_record, tickets))
         return [
             {**ticket, "top": prediction["top"]}
@@ -65,4 +65,4 @@ def add_view_routes(app: FastAPI, desk: Desk, activity: Activity) -> None:
         ids: Annotated[list[str], Query(alias="id", max_length=_MAX_LISTED)],
     ) -> list[TicketView]:
         """The stored tickets among these ids. Unknown and deleted ones are left out."""
-        return [ticket for ticket in map(desk.ticket, ids) if ticket]
+        return [ticket for ticket in map(desk.router.ticket, ids) if ticket]

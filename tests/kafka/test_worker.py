@@ -123,7 +123,13 @@ def test_an_empty_disk_recovers_from_compacted_topics_and_deleted_text_is_gone(d
     doomed = [{"id": "D1", "text": "erasable", "label": "cards"}, {"id": "D2", "text": "erasable"}]
     with deployment.worker("a", erase_within=2) as worker:
         deployment.send(topics.tickets, [*taught, *doomed, {"id": "W", "text": "still waiting"}])
-        eventually(lambda: worker.ticket("W") and worker.ticket("D1") and worker.ticket("D2"))
+        eventually(
+            lambda: (
+                worker.router.ticket("W")
+                and worker.router.ticket("D1")
+                and worker.router.ticket("D2")
+            )
+        )
         deployment.send(topics.labels, [{"id": d["id"], "deleted": True} for d in doomed])
         learns(worker, expected)
 

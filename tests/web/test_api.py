@@ -25,7 +25,7 @@ def test_a_prediction_is_the_routers_and_changes_nothing(start):
     assert answer == served.runner.router.predict_one({"id": "N1", **INVOICE})
     assert answer["label"] == "billing"
     assert served.runner.router.status() == before
-    assert served.runner.ticket("N1") is None
+    assert served.runner.router.ticket("N1") is None
 
 
 def test_a_batch_is_answered_in_order_and_a_bad_ticket_is_rejected_alone(start):

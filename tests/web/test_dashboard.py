@@ -58,7 +58,7 @@ def test_it_shows_traffic_precision_queues_and_alerts(start, visit):
 
 def test_one_click_labels_a_ticket_and_another_corrects_it(start, visit):
     served = start(100)
-    page, ticket_id = visit(served), served.runner.review(1)[0]["id"]
+    page, ticket_id = visit(served), served.runner.router.review(1)[0]["id"]
     card, last = page.locator("#review > li").first, page.locator("#review > li").nth(3)
     expect(last).to_be_visible()
     place, before = last.bounding_box()["y"], served.runner.router.status()["examples"]
@@ -68,15 +68,15 @@ def test_one_click_labels_a_ticket_and_another_corrects_it(start, visit):
     choice = card.locator("button").first
     choice.click()
     expect(choice).to_have_attribute("aria-pressed", "true")
-    assert served.runner.ticket(ticket_id)["label"] == choice.get_attribute("value")
+    assert served.runner.router.ticket(ticket_id)["label"] == choice.get_attribute("value")
     other = "account" if choice.get_attribute("value") == "app" else "app"
     card.locator("select").select_option(other)
     expect(card).to_contain_text(f"Labelled {other}")
-    assert served.runner.ticket(ticket_id)["label"] == other
+    assert served.runner.router.ticket(ticket_id)["label"] == other
     assert served.runner.router.status()["examples"] == before + 1
     assert last.bounding_box()["y"] + page.evaluate("scrollY") == place
 
-    unseen = served.runner.review(5)[-1]["id"]
+    unseen = served.runner.router.review(5)[-1]["id"]
     page.click("#next")
     expect(card).to_contain_text("A newer ticket")
     expect(page.locator("#review .hint").nth(1)).to_contain_text(unseen)
@@ -89,7 +89,7 @@ def test_an_alerts_example_starts_near_its_term(start, visit):
     served.runner.submit([{"id": "N1", "text": "Long ago. " * 100 + "Then GlowSync came."}])
     alert = {"type": "alert", "kind": "new_terms", "alert_id": "1", "ticket_id": "N1"}
     alert |= {"terms": [{"term": "GlowSync", "mentions": 5}], "examples": ["N1"], "message": ""}
-    served.runner.alerts = lambda limit: [alert]
+    served.runner.router.alerts = lambda limit: [alert]
     example = visit(served).locator("#alerts .examples li")
     expect(example).to_have_text(re.compile(r"^N1….{40,70}GlowSync came\.$"))
 
@@ -131,7 +131,7 @@ def test_markup_stays_text_and_nothing_widens_a_phone(start, visit):
     terms = [{"term": term, "mentions": 5} for term in (MARKUP, "a(b[", long)]
     alert = {"type": "alert", "kind": "new_terms", "alert_id": "1", "ticket_id": MARKUP}
     alert |= {"terms": terms, "examples": [MARKUP], "message": MARKUP}
-    served.runner.alerts = lambda limit: [alert]
+    served.runner.router.alerts = lambda limit: [alert]
 
     page = visit(served, viewport={"width": 360, "height": 700})
     page.fill("#trial", text)

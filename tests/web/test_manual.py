@@ -25,7 +25,7 @@ def test_the_examples_run_as_written(start):
         ("1", "billing"),
         ("A1", "shipping"),
     ]
-    assert served.runner.ticket("A1") is None
+    assert served.runner.router.ticket("A1") is None
 
 
 def test_it_lists_every_route_and_metric(start):

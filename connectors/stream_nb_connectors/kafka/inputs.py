@@ -26,13 +26,10 @@ _REGISTRY_PAUSE: Final = 2.0
 Decoded = list[Event | Rejected]
 
 
-def own_decoder(settings: Settings) -> Decoder:
-    return Decoder(Settings(max_record_bytes=settings.max_record_bytes))
-
-
 class Inputs:
     def __init__(self, settings: Settings, loop: Loop) -> None:
-        self._mapped, self._own, self._loop = Decoder(settings), own_decoder(settings), loop
+        self._mapped, self._own = Decoder(settings), Decoder.of_plain_events(settings)
+        self._loop = loop
 
     def decode(
         self, partition: Partition, messages: Sequence[Message], mode: Mode

@@ -12,6 +12,7 @@ from typing import Any, Final
 
 import msgspec
 
+from stream_nb.decoding import Decoder
 from stream_nb.errors import ServiceError, SettingsError
 from stream_nb.events import Event, Mode, QueueChange
 from stream_nb.results import Result, rejected
@@ -26,7 +27,7 @@ from stream_nb_connectors.kafka.clients import (
     Producer,
     connect,
 )
-from stream_nb_connectors.kafka.inputs import OWN_FORMAT, backfill_record, own_decoder
+from stream_nb_connectors.kafka.inputs import OWN_FORMAT, backfill_record
 from stream_nb_connectors.kafka.positions import has_reached
 from stream_nb_connectors.kafka.replica import BATCH
 from stream_nb_connectors.kafka.session import Session
@@ -115,7 +116,7 @@ class Submissions:
 
     def __init__(self, settings: Settings, client: Client) -> None:
         self._client, self._topics = client, Topics(settings)
-        self._decoder = own_decoder(settings)
+        self._decoder = Decoder.of_plain_events(settings)
         self._lock = threading.RLock()
         self._open: tuple[Session, Producer] | None = None
 

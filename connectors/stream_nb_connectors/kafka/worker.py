@@ -15,7 +15,7 @@ from stream_nb.drift.adwin import load_adwin
 from stream_nb.drift.watch import Watch
 from stream_nb.errors import ServiceError, StateError
 from stream_nb.ports import Health, Observer
-from stream_nb.results import Alert, Result, TicketView
+from stream_nb.results import Result
 from stream_nb.router import Router
 from stream_nb.runner import Runner
 from stream_nb.settings import Settings
@@ -92,15 +92,6 @@ class Worker:
             role = "router+learner" if self._leading else "router"
             return Health(role, ready and self._routing.working, self._lag)
         return Health("learner" if self._leading else "standby", ready, self._lag)
-
-    def alerts(self, limit: int) -> list[Alert]:
-        return self.router.alerts(limit)
-
-    def review(self, limit: int) -> list[TicketView]:
-        return self.router.review(limit)
-
-    def ticket(self, ticket_id: str) -> TicketView | None:
-        return self.router.ticket(ticket_id)
 
     def _warm_up(self) -> None:
         """Whatever loads on first use would stall routing for a second."""
