@@ -44,7 +44,8 @@ def test_each_ticket_record_gets_one_prediction_or_one_rejection(deployment):
             b"{broken secret",
             None,
             {"id": "T1", "text": "edited"},
-            {"id": "T2", "label": "x"},
+            # Dated, since it could share a millisecond with the next label, and win the tie.
+            {"id": "T2", "label": "x", "labeled_at": "2020-01-01T00:00:00Z"},
         ]
         deployment.send(topics.tickets, others, partition=0, key=b"k")
         deployment.send(topics.labels, [b"[]", LOAN])
