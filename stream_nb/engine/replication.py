@@ -28,6 +28,10 @@ def _changed(now: Mapping[str, bytes], saved: dict[str, bytes]) -> dict[str, byt
     return dict(changed)
 
 
+def _drift_part(learner: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
+    return {key: value for key, value in learner.items() if key != _COUNTERS}
+
+
 class Replication(Processing):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -59,7 +63,7 @@ class Replication(Processing):
         with self.lock:
             self._run_plan()
             self._adopt_values(changes.model, changes.learner)
-            self._unsaved_drift |= {k: v for k, v in changes.learner.items() if k != _COUNTERS}
+            self._unsaved_drift |= _drift_part(changes.learner)
             by_id = self._ledger.entries.by_id
             for home, entries in ((IN_WAITING, changes.waiting), (IN_EXAMPLES, changes.examples)):
                 for ticket_id, entry in entries.items():
@@ -130,7 +134,7 @@ class Replication(Processing):
                 ledger.entries.counter = max(ledger.entries.counter, counter)
         except (msgspec.DecodeError, TypeError, ValueError):
             raise StateError("the stored model is damaged, or from a newer version") from None
-        self._watching.adopt({key: value for key, value in learner.items() if key != _COUNTERS})
+        self._watching.adopt(_drift_part(learner))
         if model:
             self._examples.outcomes = int(self._model.state.evidence.recorded[0])
             self._set_queues()

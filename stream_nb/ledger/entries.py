@@ -16,6 +16,7 @@ from stream_nb.ledger.entry import (
     IN_WAITING,
     NO_QUEUE,
     SHELVED,
+    UNSAVED,
     Entry,
 )
 
@@ -93,7 +94,7 @@ class Entries:
             self.counter = max(self.counter, entry.order)
             if not is_stored:
                 entry = self.changed[ticket_id] = copy(entry)
-                entry.home = 0
+                entry.home = UNSAVED
             self.by_id[ticket_id] = self.line_of(entry)[ticket_id] = entry
         self.in_order = False
 

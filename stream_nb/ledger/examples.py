@@ -64,7 +64,7 @@ class Examples:
     ) -> None:
         plan = self.plan
         if entry.pending < 0:
-            content = entry.content = entry.content or self._entries.fetch(entry)
+            content = entry.content = self._entries.content_of(entry)
             entry.pending = plan.add_ticket(content, entry.card)
             self._planned.append(entry)
         plan.steps.append(pack_step(actions, queue, entry.pending, number, time))
