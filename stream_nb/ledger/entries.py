@@ -75,6 +75,17 @@ class Entries:
         entry = self.by_id[ticket_id] = Entry(FORMAT, ticket_id, self.counter + 1, 0)
         return entry
 
+    def admit(self, ticket_id: str, content: bytes | None, bare: Entry | None = None) -> Entry:
+        """A new waiting ticket. If an entry has waited for it, that one becomes the ticket."""
+        self.counter = order = self.counter + 1
+        if bare is None:
+            entry = self.by_id[ticket_id] = Entry(FORMAT, ticket_id, order, order, content)
+        else:
+            self.leave(entry := bare)
+            entry.order, entry.content, entry.since = order, content, None
+        self.tickets[entry.id] = self.changed[entry.id] = entry
+        return entry
+
     def rename(self, entry: Entry, ticket_id: str) -> None:
         """To a store, one entry goes and another comes."""
         line = self.line_of(entry)
@@ -118,11 +129,16 @@ class Entries:
 
     def label(self, entry: Entry, queue: int) -> None:
         """Make an example of a ticket, or move one. An example's content is always in memory."""
-        self.leave(entry)
         if entry.queue == NO_QUEUE:
-            self.unshelve(entry)
+            del self.tickets[entry.id]
+            if entry.routed:
+                self.to_review.pop(entry.id, None)
+            if not entry.content:
+                self.unshelve(entry)
             entry.slot = len(self.examples)
             self.examples.append(entry)
+        else:
+            del self.members[entry.queue][entry.id]
         entry.queue = queue
         self.join(entry, self.members[queue])
 

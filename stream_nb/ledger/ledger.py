@@ -14,6 +14,7 @@ The ledger counts nothing. It reports what changed as facts, for the engine to a
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from operator import attrgetter
+from sys import intern
 from typing import Literal
 
 import msgspec
@@ -72,6 +73,7 @@ class Ledger:
 
     def configure(self, settings: EngineSettings) -> None:
         self._settings = settings
+        self._max_queues = settings.max_queues
         self._ignored = frozenset(settings.ignore_actors)
         self._label_wait = settings.label_wait.total_seconds()
         self._least_limit = min(
@@ -87,7 +89,7 @@ class Ledger:
 
     def check_all(self, events: Sequence[Event]) -> None:
         """Raise unless all of these labelled events can be applied."""
-        self.queues.check_all({e.label for e in events if e.label}, self._settings.max_queues)
+        self.queues.check_all({e.label for e in events if e.label}, self._max_queues)
         matching.check_all(self.entries, events)
 
     def apply(self, event: Event, received_at: float | None) -> None:
@@ -96,61 +98,67 @@ class Ledger:
         entry, found = entries.by_id.get(event.id), None
         if event.deleted or event.aliases or event.id in entries.by_alias:
             found = matching.matches(entries, event)
+            if event.deleted:
+                self._delete(event, found)
+                return
             entry = found[0] if found else None
-        if event.deleted:
-            self._delete(event, found or [])
-            return
         label = event.label and self._learnable(event, event.label)
-        has_content = event.content is not None
-        if entry and (has_content or entry.contested) and matching.contests(entries, event, entry):
-            self.facts.append(Fact("resent", entry))
-            return
-        if has_content:
-            if found:
-                # A waiting label is left to be rejected by name, rather than lost.
-                for double in (other for other in found[1:] if other.content is not None):
-                    self._drop(double)
-                matching.unite(entries, event, found)
-            entry = self._take_content(event, entry)
-        if entry and entry.deleted:
-            return
-        if entry and (event.actor in self._ignored or not (event.label or event.content)):
-            self._note_placed(entry, event.label or event.intake)
-        if label and event.provisional and entry and entry.routed and entry.queue == NO_QUEUE:
+        if entry is not None:
+            is_in_doubt = event.content is not None or entry.contested
+            if is_in_doubt and matching.contests(entries, event, entry):
+                self.facts.append(Fact("resent", entry))
+                return
+        if event.content is not None:
+            entry = self._admit(event) if entry is None else self._take_content(event, entry, found)
+            if event.aliases:
+                entries.add_aliases(entry, event.aliases)
+        if entry is not None:
+            if entry.deleted:
+                return
+            if event.actor in self._ignored or not (event.label or event.content):
+                self._note_placed(entry, event.label or event.intake)
+        if not label:
+            if event.emitted:
+                self._note_emitted(entry or self._start_waiting(event.id))
+        elif event.provisional and entry and entry.routed and entry.queue == NO_QUEUE:
             self.facts.append(Fact("undecided", entry))
-        elif label:
-            self.apply_label(event, entry, received_at)
-        elif event.emitted:
-            self._note_emitted(entry or self._start_waiting(event.id))
+        else:
+            self.apply_label(event, entry or self._start_waiting(event.id), received_at)
 
-    def apply_label(self, event: Event, entry: Entry | None, received_at: float | None) -> None:
-        entries, name = self.entries, event.label or ""
-        label = Label(name, event.actor, event.labeled_at, received_at)
-        entry = entry or self._start_waiting(event.id)
+    def apply_label(self, event: Event, entry: Entry, received_at: float | None) -> None:
+        name, before = event.label or "", None
         if event.provisional and history.is_no_news(name, entry, self.queues):
             return
-        before = _label_state(entry)
-        if not (known := self.history_of(entry)):
-            entry.history = (label,)
+        # Interned, so that a queue's examples share one string.
+        label = Label(intern(name), event.actor, event.labeled_at, received_at)
+        if entry.history or entry.label or entry.queue != NO_QUEUE:
+            before = _label_state(entry)
+            if not self._add_to_history(event, entry, label):
+                return
         else:
-            now = max(received_at or 0, self.clock.now or 0)
-            if history.is_overruled(label, entry, now) or history.is_old_news(
-                event, entry, known, self.queues
-            ):
-                return
-            if history.is_stale(event, entry, now):
-                entry.history = history.with_earlier(known, label)
-                entries.changed[entry.id] = entry
-                return
-            entry.history = history.with_latest(known, label)
+            entry.history = (label,)
         if self._give(entry, name, event, "corrected") or event.labeled_at is not None:
             entry.labeled_at, entry.rank = event.labeled_at, event.rank
             entry.from_export, entry.local_time = event.from_export, event.local_time
         elif entry.labeled_at is None:
             entry.from_export = event.from_export
         entry.placed = None
-        if _label_state(entry) != before:
-            entries.changed[entry.id] = entry
+        if before and _label_state(entry) != before:
+            self.entries.changed[entry.id] = entry
+
+    def _add_to_history(self, event: Event, entry: Entry, label: Label) -> bool:
+        """Put a further label in its place. Returns whether it is the latest."""
+        known, now = self.history_of(entry), max(label.received_at or 0, self.clock.now or 0)
+        if history.is_overruled(label, entry, now):
+            return False
+        if history.is_old_news(event, entry, known, self.queues):
+            return False
+        if history.is_stale(event, entry, now):
+            entry.history = history.with_earlier(known, label)
+            self.entries.changed[entry.id] = entry
+            return False
+        entry.history = history.with_latest(known, label)
+        return True
 
     def label_of(self, entry: Entry) -> str | None:
         return entry.label if entry.queue == NO_QUEUE else self.queues.name_of(entry.queue)
@@ -199,9 +207,7 @@ class Ledger:
                 self._drop(entry)
         for entry_id, name in wanted.items():
             if not self._refusal(name):
-                entry = entries.create(entry_id)
-                entry.content = pack("", descriptions[name])
-                entries.join(entry, entries.tickets)
+                entry = entries.admit(entry_id, pack("", descriptions[name]))
                 entries.label(entry, self.queues.number_of(name))
                 self.facts.append(Fact("described", entry))
         return bool(self.facts)
@@ -241,12 +247,12 @@ class Ledger:
             self._end_waits(self.clock.now, self.clock.elapsed or 0)
 
     def _refusal(self, label: str) -> str | None:
-        return self.queues.refusal(label, self._settings.max_queues)
+        return self.queues.refusal(label, self._max_queues)
 
     def _learnable(self, event: Event, label: str) -> str | None:
         if event.actor in self._ignored:
             return None
-        if refusal := self._refusal(label):
+        if refusal := self.queues.refusal(label, self._max_queues):
             # A live ticket that sits in a retired queue needs routing more than any other.
             is_live = event.content is not None and event.mode in (_ROUTE, _WATCH)
             if is_live and self.queues.find(label) is not None:
@@ -254,17 +260,22 @@ class Ledger:
             raise BadRecord(refusal)
         return label
 
-    def _take_content(self, event: Event, entry: Entry | None) -> Entry:
-        if entry and event.restores and markers.is_lifted(entry, event):
+    def _take_content(self, event: Event, entry: Entry, found: list[Entry] | None) -> Entry:
+        """Content has come for an id that is known. Returns its entry from now on."""
+        if found:
+            # A waiting label is left to be rejected by name, rather than lost.
+            for double in (other for other in found[1:] if other.content is not None):
+                self._drop(double)
+            matching.unite(self.entries, event, found)
+        if event.restores and markers.is_lifted(entry, event):
             self.entries.drop(entry)
-            entry = self._admit(event, None)
+            entry = self._admit(event)
             entry.restored_at = event.labeled_at
-        elif entry is None or (entry.content is None and not entry.deleted):
-            entry = self._admit(event, entry)
+        elif matching.is_bare(entry):
+            self._admit(event, entry)
+            self._give_waiting_label(entry)
         else:
             self.facts.append(Fact("resent", entry))
-        if event.aliases:
-            self.entries.add_aliases(entry, event.aliases)
         return entry
 
     def _note_placed(self, entry: Entry, queue: str | None) -> None:
@@ -272,34 +283,28 @@ class Ledger:
             entry.placed = queue
             self.entries.changed[entry.id] = entry
 
-    def _admit(self, event: Event, entry: Entry | None) -> Entry:
-        entries = self.entries
-        if entry is None:
-            entry = entries.create(event.id)
-        else:
-            entries.leave(entry)
-        entry.content, entry.created_at, entry.intake = (
-            event.content,
-            event.created_at,
-            event.intake,
-        )
-        entry.since, entry.dated_on_arrival = None, event.dated_on_arrival
+    def _admit(self, event: Event, bare: Entry | None = None) -> Entry:
+        entry = self.entries.admit(event.id, event.content, bare)
+        entry.intake, entry.dated_on_arrival = event.intake, event.dated_on_arrival
         if event.created_at is not None:
+            entry.created_at = event.created_at
             self.clock.tick(event.created_at)
-        entries.join(entry, entries.tickets)
         if event.mode is _ROUTE:
             entry.routed = EMITTED
         elif event.mode is _WATCH:
             entry.routed = entry.routed or AWAITED
         self.facts.append(Fact("admitted", entry))
-        if entry.label is not None:
-            if refusal := self._refusal(entry.label):
-                self._refuse(entry, refusal)
-                entry.labeled_at, entry.rank, entry.history = None, None, ()
-            else:
-                self._give(entry, entry.label, None, "corrected")
-            entry.label = entry.place = None
         return entry
+
+    def _give_waiting_label(self, entry: Entry) -> None:
+        if entry.label is None:
+            return
+        if refusal := self._refusal(entry.label):
+            self._refuse(entry, refusal)
+            entry.labeled_at, entry.rank, entry.history = None, None, ()
+        else:
+            self._give(entry, entry.label, None, "corrected")
+        entry.label = entry.place = None
 
     def _start_waiting(self, ticket_id: str) -> Entry:
         entry = self.entries.create(ticket_id)
@@ -316,7 +321,7 @@ class Ledger:
             self.entries.changed[entry.id] = entry
             return True
         queue, before = self.queues.number_of(name), entry.queue
-        if self.queues.successor(before) == queue:
+        if before != NO_QUEUE and self.queues.successor(before) == queue:
             return False
         self.entries.label(entry, queue)
         self.facts.append(Fact("labelled" if before == NO_QUEUE else if_moved, entry))

@@ -1,6 +1,6 @@
 """Which entries an event is about. A ticket may have several ids, and an id several tickets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 from stream_nb.errors import BadRecord
@@ -75,8 +75,12 @@ def contests(entries: Entries, event: Event, entry: Entry) -> bool:
     return is_another
 
 
-def check_all(entries: Entries, events: Iterable[Event]) -> None:
+def check_all(entries: Entries, events: Sequence[Event]) -> None:
     """Raise if one of these labelled events is of another ticket than its id's first."""
+    ids = {event.id for event in events}
+    is_new = entries.by_id.keys().isdisjoint(ids) and entries.by_alias.keys().isdisjoint(ids)
+    if is_new and len(ids) == len(events):
+        return
     firsts: dict[str, Event] = {}
     for event in events:
         for entry in named(entries, event.id):

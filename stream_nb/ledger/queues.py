@@ -25,8 +25,8 @@ class Queues(msgspec.Struct, array_like=True):
 
     def number_of(self, name: str) -> int:
         """The queue that a label goes to, which is made if it is new."""
-        queue = self.numbers.setdefault(queue_key(name), len(self.names))
-        if queue == len(self.names):
+        if (queue := self.numbers.get(queue_key(name))) is None:
+            queue = self.numbers[queue_key(name)] = len(self.names)
             self.names = [*self.names, name]
         return queue
 
