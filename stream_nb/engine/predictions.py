@@ -1,12 +1,23 @@
 """Predictions, kept as the kernel's arrays until somebody reads them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, overload
+from typing import NamedTuple, cast, overload
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.results import Candidate, Decision, Explanation, Prediction, Why, shown_why
+from stream_nb.results import (
+    Alert,
+    Decision,
+    Explanation,
+    Prediction,
+    Reason,
+    Rejected,
+    Result,
+    Why,
+    shown_why,
+)
 
 
 class Block(NamedTuple):
@@ -31,41 +42,63 @@ class Block(NamedTuple):
         return len(self.queues) // len(self.ids)
 
 
-def to_dicts(block: Block) -> list[Prediction]:
-    names, width = block.names, block.width
-    queues, chances = block.queues.tolist(), block.chances.tolist()
-    candidates: list[Candidate] = [
-        {"label": names[queue], "probability": chance}
-        for queue, chance in zip(queues, chances, strict=False)
-        if queue >= 0
-    ]
-    predictions: list[Prediction] = []
-    start = at = 0
-    for ticket_id, decision, why, version in zip(
-        block.ids, block.decisions, block.whys, block.versions, strict=False
-    ):
-        listed = width if queues[at + width - 1] >= 0 else queues.index(-1, at) - at
-        predictions.append(
-            {
-                "type": "prediction",
-                "id": ticket_id,
-                "label": names[queues[at]] if listed else None,
-                "confidence": chances[at],
-                "decision": decision,
-                "why": why,
-                "top": candidates[start : start + listed],
-                "model_version": version,
-            }
-        )
-        start, at = start + listed, at + width
+class Listed(msgspec.Struct, gc=False):
+    """A `Candidate`, as `Predicted` holds it."""
+
+    label: str
+    probability: float
+
+
+class Predicted(msgspec.Struct, gc=False, omit_defaults=True, tag="prediction"):
+    """A `Prediction` before it is JSON or a dict. It is made and encoded in half a dict's time."""
+
+    id: str
+    label: str | None
+    confidence: float
+    decision: Decision
+    why: Why
+    top: list[Listed]
+    model_version: int
+    rule: str | None = None
+    repeat: bool = False
+    reasons: list[Reason] | None = None
+
+
+Answered = Predicted | Alert | Rejected
+"""A `Result`, for a caller that mostly writes it as JSON."""
+
+
+def to_structs(block: Block) -> list[Predicted]:
+    queues, chances, width = block.queues.tolist(), block.chances.tolist(), block.width
+    names = block.names or [""]
+    labels = [names[queue] for queue in queues]
+    candidates = list(map(Listed, labels, chances))
+    tops = [candidates[at : at + width] for at in range(0, len(queues), width)]
+    best = labels[::width], chances[::width]
+    predictions = list(
+        map(Predicted, block.ids, *best, block.decisions, block.whys, tops, block.versions)
+    )
+    if -1 in (lasts := queues[width - 1 :: width]):
+        for at, last in enumerate(lasts):
+            if last < 0:
+                del tops[at][queues.index(-1, at * width) % width :]
+                predictions[at].label = labels[at * width] if tops[at] else None
     for at, rule in block.rules.items():
-        predictions[at]["why"], predictions[at]["rule"] = shown_why(block.whys[at], rule), rule
+        predictions[at].why, predictions[at].rule = shown_why(block.whys[at], rule), rule
     for at in block.repeats:
-        predictions[at]["repeat"] = True
+        predictions[at].repeat = True
     if block.reasons:
         for prediction, explanation in zip(predictions, block.explanations, strict=True):
-            prediction["reasons"] = explanation["reasons"][: block.reasons]
+            prediction.reasons = explanation["reasons"][: block.reasons]
     return predictions
+
+
+def to_results(answered: Sequence[Answered]) -> list[Result]:
+    return cast(list[Result], msgspec.to_builtins(answered))
+
+
+def to_dicts(block: Block) -> list[Prediction]:
+    return cast(list[Prediction], msgspec.to_builtins(to_structs(block)))
 
 
 class Predictions(Sequence[Prediction]):

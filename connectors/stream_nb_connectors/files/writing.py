@@ -8,12 +8,15 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Final
+from typing import IO, TYPE_CHECKING, Any, Final
 
 import msgspec
 
 from stream_nb.errors import StreamNBError
 from stream_nb.results import Result
+
+if TYPE_CHECKING:
+    from stream_nb.engine.predictions import Predicted
 
 # A spreadsheet that expects semicolons starts a new cell after one, even inside quotes.
 _FORMULA = re.compile(r'\A(?=\s*+[=+\-@＝＋－＠]|[\t\r])|(?<=;)(?="*+[=+\-@])')
@@ -30,11 +33,11 @@ class JsonLines:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
 
-    def __call__(self, results: Sequence[Result]) -> None:
+    def __call__(self, results: Sequence["Result | Predicted"]) -> None:
         try:
             lines = _encoder.encode_lines(results)
         except UnicodeError:
-            lines = "".join(json.dumps(result) + "\n" for result in results).encode()
+            lines = "".join(json.dumps(r) + "\n" for r in msgspec.to_builtins(results)).encode()
         try:
             # With PYTHONUNBUFFERED, a signal can cut a write short.
             unwritten = memoryview(lines)
