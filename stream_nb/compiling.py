@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,6 +30,26 @@ def _source_digest(module: str) -> int:
     return zlib.crc32(f"{source}{imported}".encode())
 
 
+class _StepLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A step's code is optimised and made machine code only as a part of its kernel.
+
+    Left to itself, numba does both again at every level of calls, which doubles the compiling.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # It keeps a copy, for the callers.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+
+
+class _StepCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _StepLibrary(self.state.targetctx.codegen(), "step")
+        return super().define_pipelines()
+
+
 def _compile(function: F, **options: Any) -> F:
     # Kernels allocate nothing; their wrappers own the arrays. That lets numba leave out reference
     # counting (`_nrt`), which otherwise costs more than the arithmetic.
@@ -36,36 +57,48 @@ def _compile(function: F, **options: Any) -> F:
     return cast(F, compiler(function))
 
 
+def _step(function: F, **options: Any) -> F:
+    compiled = cast(
+        Any, _compile(function, no_cpython_wrapper=True, pipeline_class=_StepCompiler, **options)
+    )
+    # Else each constant that is passed to it would be a type of its own, and compile it again.
+    typed = compiled.get_call_template
+    compiled.get_call_template = lambda types, named: typed(
+        [*map(numba.types.unliteral, types)], named
+    )
+    return cast(F, compiled)
+
+
 def kernel(function: F) -> F:
-    """A function that Python calls: bounds checked, and cached on disk."""
+    """A function that Python calls: bounds checked, cached on disk, and free of the GIL."""
     # numba notices only changes to a kernel's own file. It names cache files after the function,
     # so a name that carries the imports' checksum keeps a changed callee from going unnoticed.
     digest = _source_digest(function.__module__.removeprefix("stream_nb."))
     function.__qualname__ += f"_{digest:08x}"
     try:
-        return _compile(function, boundscheck=True, cache=True)
+        return _compile(function, boundscheck=True, nogil=True, cache=True)
     except RuntimeError:  # No cache folder is writable: compile at every start.
-        return _compile(function, boundscheck=True)
+        return _compile(function, boundscheck=True, nogil=True)
 
 
 def step(function: F) -> F:
     """A function that only kernels call, bounds checked."""
-    return _compile(function, boundscheck=True, no_cpython_wrapper=True)
+    return _step(function, boundscheck=True)
 
 
 def inlined(function: F) -> F:
     """A step that is called for every byte or feature, where a call would cost more than it."""
-    return _compile(function, boundscheck=True, no_cpython_wrapper=True, forceinline=True)
+    return _step(function, boundscheck=True, forceinline=True)
 
 
 def vectorised(function: F) -> F:
     """A step that loops over whole slices. It indexes nothing by data, so it has no checks."""
-    return _compile(function, boundscheck=False, no_cpython_wrapper=True, forceinline=True)
+    return _step(function, boundscheck=False, forceinline=True)
 
 
 def variables(*numbers: int) -> list[int]:
     """Constants to pass to steps. For each plain integer, numba would compile the step again."""
-    return [cast(int, np.int64(number)) for number in numbers]
+    return list(numbers)
 
 
 def with_fixed_types(compiled: F) -> F:

@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import inlined, kernel, step, variables
+from stream_nb.compiling import inlined, kernel, step
 from stream_nb.routing import plan
 from stream_nb.routing.calibration import calibrate
 from stream_nb.routing.disputes import find_veto, note_label
@@ -28,8 +28,6 @@ from stream_nb.tables.arithmetic import Reals, fill
 from stream_nb.tables.storage import has_room
 from stream_nb.text.features import extract
 from stream_nb.text.tokens import Tokens
-
-_IN, _OUT, _FUSED = variables(1, -1, FUSED)
 
 ANSWER: Final = np.dtype(
     [
@@ -150,7 +148,7 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
             if not has_room(state.tables.counts, ROWS_PER_VALUE * length):
                 return at, ROWS_PER_VALUE * length, highest
         if actions & plan.REMOVE:
-            _count(state, ticket, shares, _OUT)
+            _count(state, ticket, shares, -1)
             inference = _no_inference()
         if actions & plan.PREDICT:
             if inference.model != state.scoring.model:
@@ -161,10 +159,10 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
             inference = _no_inference() if len(work.contributions) or todo.meaning else inference
         if actions & (plan.CALIBRATE | plan.WEIGH):
             if inference.model != FUSED:
-                inference = infer(state, ticket, _FUSED)
+                inference = infer(state, ticket, FUSED)
             _learn(state, ticket, inference, todo, shares)
             inference = _no_inference()
         if actions & plan.ADD:
-            _count(state, ticket, shares, _IN)
+            _count(state, ticket, shares, 1)
             inference = _no_inference()
     return len(work.steps), 0, 0

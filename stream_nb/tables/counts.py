@@ -11,7 +11,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import inlined, step, variables
+from stream_nb.compiling import inlined, step
 from stream_nb.tables.arithmetic import LANES, Reals, add_scaled
 
 SLOT: Final = np.dtype([("key", np.uint64), ("row", np.int64)])
@@ -19,13 +19,13 @@ SLOT: Final = np.dtype([("key", np.uint64), ("row", np.int64)])
 # A row is this header, followed by its columns, each CAPACITY long.
 # SPAN counts the cells in use, and FILLED the counts that are not zero: with none, the feature is
 # unknown. TOTAL is the sum of the COUNT column. FRESH names the formula behind WEIGHT, or is STALE.
-CAPACITY, SPAN, DENSE, FILLED, TOTAL, FRESH = variables(*range(6))
+CAPACITY, SPAN, DENSE, FILLED, TOTAL, FRESH = range(6)
 HEADER: Final = 6
 STALE: Final = 0
 
 # Columns. SURPRISE is the weight that follows from OWN and RIVAL, and WEIGHT the one that follows
 # from COUNT. Scoring reads only the first three, so they lie together.
-QUEUE, SURPRISE, WEIGHT, COUNT, OWN, RIVAL = variables(*range(6))
+QUEUE, SURPRISE, WEIGHT, COUNT, OWN, RIVAL = range(6)
 COLUMNS: Final = 6
 
 NO_ROW: Final = 0  # The pool starts with an empty row, which stands for every absent feature.
