@@ -3,6 +3,7 @@
 import functools
 import json
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Final, Literal, get_args, get_origin
 
@@ -13,12 +14,43 @@ from pydantic.fields import FieldInfo
 from stream_nb.cli.messages import set_up_logging
 from stream_nb.errors import SettingsError
 from stream_nb.settings import ProcessSettings, validate_settings
-from stream_nb.settings.section import Section
+from stream_nb.settings.drift import DriftSettings
+from stream_nb.settings.engine import EngineSettings
+from stream_nb.settings.helpdesk import HelpdeskSettings
+from stream_nb.settings.http import HttpSettings
+from stream_nb.settings.inputs import InputSettings
+from stream_nb.settings.kafka import KafkaSettings
+from stream_nb.settings.notifications import NotificationSettings
+from stream_nb.settings.section import Section, spell_duration
 from stream_nb.settings.sources import Origin, read_sources
 
 Command = Callable[..., Any]
 
 _ORIGINS: Final = f"{__name__}.origins"
+_HEADINGS: Final[dict[type[Section], str]] = {
+    InputSettings: "Inputs",
+    EngineSettings: "Routing",
+    DriftSettings: "Alerts",
+    HelpdeskSettings: "Helpdesk",
+    NotificationSettings: "Notifications",
+    HttpSettings: "HTTP",
+    KafkaSettings: "Kafka",
+    ProcessSettings: "General",
+}
+
+
+class _Heading(click.Option):
+    """A heading among the flags in `--help`, for which click has nothing. It takes no input."""
+
+    def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
+        pass
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return f"\n{self.help}:", ""
+
+
+def _heading(text: str) -> Callable[[Command], Command]:
+    return click.option(f"--{text}-flags", cls=_Heading, help=text, hidden=True, expose_value=False)
 
 
 def origin_of(name: str) -> Origin | None:
@@ -38,8 +70,12 @@ def _option(name: str, field: FieldInfo) -> Callable[[Command], Command]:
     kinds = (field.annotation, *get_args(field.annotation))
     choices = [choice for one in kinds if get_origin(one) is Literal for choice in get_args(one)]
     metavar = "|".join(choices) or "VALUE"
-    default = "" if field.default is None else f" [default: {field.default}]"
-    return click.option(flag, name, metavar=metavar, help=text + default)
+    default = field.default
+    if isinstance(default, timedelta):
+        metavar, default = "DURATION", spell_duration(default)
+    if default not in (None, ""):
+        text += f" [default: {default}]"
+    return click.option(flag, name, metavar=metavar, help=text)
 
 
 def _table(name: str, pairs: Iterable[str]) -> dict[str, Any]:
@@ -90,14 +126,19 @@ def with_settings(*sections: type[Section]) -> Callable[[Command], Command]:
             set_up_logging(settings.log_format)
             return command(settings=settings, **arguments)
 
-        decorated: Command = call
-        for name, field in reversed(fields.items()):
-            decorated = _option(name, field)(decorated)
-        return click.option(
+        # Click lists the option that is added last first.
+        decorated: Command = click.option(
             "--config",
             type=click.Path(path_type=Path),
             envvar="STREAM_NB_CONFIG",
             help="A TOML file of settings. Flags and STREAM_NB_* variables override it.",
-        )(decorated)
+        )(call)
+        for section, heading in reversed(_HEADINGS.items()):
+            names = [name for name in section.model_fields if name in fields]
+            for name in reversed(names):
+                decorated = _option(name, fields[name])(decorated)
+            if names:
+                decorated = _heading(heading)(decorated)
+        return decorated
 
     return decorate

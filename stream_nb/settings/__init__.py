@@ -22,7 +22,7 @@ class ProcessSettings(Section):
         default="text", description="The form of messages on stderr."
     )
     confirm: bool = Field(
-        default=False, description="Go ahead with what cannot be taken back, as dropping examples."
+        default=False, description="Go ahead with a change that cannot be undone."
     )
 
 
@@ -58,7 +58,11 @@ def validate_settings(values: dict[str, Any]) -> Settings:
     except ValidationError as error:
         faults = [
             f"{'.'.join(map(str, fault['loc'])) or 'settings'}: "
-            + ("no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
+            + (
+                "no such setting"
+                if fault["type"] == "extra_forbidden"
+                else fault["msg"].removeprefix("Value error, ")
+            )
             for fault in error.errors()
         ]
         raise SettingsError(f"bad setting {'; '.join(faults)}") from None

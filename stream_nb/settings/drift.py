@@ -10,7 +10,7 @@ class DriftSettings(Section):
         default=1.0,
         ge=0,
         le=4,
-        description="How readily drift alerts are raised. 2 gives more and earlier alerts, "
+        description="How readily alerts are raised. 2 gives more and earlier alerts, "
         "0.5 fewer, and 0 none.",
     )
     mute: list[str] = Field(

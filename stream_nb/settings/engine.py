@@ -83,7 +83,7 @@ class EngineSettings(Section):
         "It needs the extra `encoder`. An empty name turns it off.",
     )
     descriptions: dict[Name, Name] = Field(
-        default={}, description="A line on what a queue is for, as QUEUE=TEXT. It is learned."
+        default={}, description="A line about a queue to learn from, as QUEUE=TEXT."
     )
     target_precision: Precision = Field(
         default=0.9, description="The share of automatically routed tickets that must be right."
@@ -103,11 +103,11 @@ class EngineSettings(Section):
         default=0.04,
         ge=0,
         le=0.5,
-        description="About the share of all tickets that spot checks take. It falls to "
-        "a quarter of that as evidence grows. With 0, precision is unverified.",
+        description="The share of all tickets that go to review only to measure precision. "
+        "It slowly falls to a quarter of that. With 0, precision is unverified.",
     )
     rules: Annotated[list[Rule], AfterValidator(_named_once)] = Field(
-        default=[], max_length=MOST_RULES, description="A rule that no model may override, as JSON."
+        default=[], max_length=MOST_RULES, description="A rule that overrides the model, as JSON."
     )
     ignore_actors: list[str] = Field(
         default=[], description="An account of the router itself. Its labels are never learned."
@@ -117,7 +117,7 @@ class EngineSettings(Section):
     )
     label_wait: Duration = Field(
         default=timedelta(days=30),
-        description="How long a label waits for its ticket, in event time.",
+        description="How long a label waits for its ticket, by the tickets' creation times.",
     )
     max_examples: int = Field(
         default=200_000, ge=1, le=1_000_000, description="Labelled tickets that the model keeps."
@@ -132,8 +132,8 @@ class EngineSettings(Section):
         default=1_000_000, description="Labels kept while they wait for their ticket."
     )
     max_deleted: PositiveInt = Field(
-        default=1_000_000, description="Deleted ids that are remembered, to refuse a resend."
+        default=1_000_000, description="Deleted ids that are remembered, and refused if resent."
     )
     max_queues: int = Field(
-        default=5_000, ge=1, le=MOST_QUEUES, description="A label that would add more is rejected."
+        default=5_000, ge=1, le=MOST_QUEUES, description="Queues that labels may create."
     )

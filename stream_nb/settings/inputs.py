@@ -29,7 +29,7 @@ class MappingSettings(Section):
     """What a record means. A file counts as already read only under the same mapping."""
 
     format: Literal["events", "zendesk", "jira", "servicenow", "freshdesk", "github", "gitea"] = (
-        Field(default="events", description="The helpdesk that wrote the records.")
+        Field(default="events", description="The helpdesk that the records come from, if any.")
     )
     id_column: str | None = Field(default=None, description="The id's column or JMESPath.")
     id_prefix: str | None = Field(
@@ -72,7 +72,7 @@ class MappingSettings(Section):
 
 class FileSettings(MappingSettings):
     encoding: Annotated[str, AfterValidator(_check_encoding)] | None = Field(
-        default=None, description="The encoding of text files that are not Unicode, as cp1252."
+        default=None, description="The encoding of files that are not Unicode, such as cp1252."
     )
     sheet: str | None = Field(default=None, description="The sheet of a workbook to read.")
     max_record_bytes: int = Field(
