@@ -10,6 +10,44 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# `pytest -m quick` runs all but these, and those that need another program or a download.
+# Each is the start of a test's id. `pytest -m quick --durations 20` shows what else to add.
+SLOW = (
+    "tests/benchmarks/",
+    "tests/cli/test_demo_and_serve.py",
+    "tests/cli/test_run.py",
+    "tests/decision/test_feedback.py",
+    "tests/drift/test_quiet.py",
+    "tests/engine/test_edits.py",
+    "tests/evaluation/test_as_run.py",
+    "tests/evaluation/test_command.py",
+    "tests/evaluation/test_findings.py",
+    "tests/evaluation/test_page.py",
+    "tests/files/test_every_format.py::test_memory",
+    "tests/files/test_json_records.py",
+    "tests/helpdesks/test_commands.py",
+    "tests/helpdesks/test_every_vendor.py",
+    "tests/helpdesks/test_write_back.py",
+    "tests/notifications/test_notifications.py::test_a_run",
+    "tests/notifications/test_notifications.py::test_a_target",
+    "tests/store/test_folder.py",
+    "tests/test_docs.py::test_shell_examples_run",
+    "tests/web/test_activity.py",
+    "tests/web/test_api.py",
+    "tests/web/test_bulk.py",
+    "tests/web/test_changes.py",
+    "tests/web/test_connections.py",
+)
+NEEDS = {"kafka", "browser", "helpdesk"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        needs_more = NEEDS & {marker.name for marker in item.iter_markers()}
+        if not (needs_more or "encoder" in item.fixturenames or item.nodeid.startswith(SLOW)):
+            item.add_marker(pytest.mark.quick)
+
 
 @pytest.fixture(scope="module")
 def browser():
