@@ -19,12 +19,11 @@ from stream_nb import Router, Settings, sample
 from stream_nb.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These install, serve without end, or need a broker. Tests of their own run them.
 NOT_HERE = re.compile(
-    r"--kafka|--serve|curl |pip install|docker |pytest|ruff |atheris|openssl|kafka-console"
-    r"|tests\.kafka|benchmarks|desk\.toml|stream-nb notify|stream-nb serve|--helpdesk-url"
-    r"|train history|http-token"
+    r"--kafka|curl |pip install|docker |pytest|ruff |atheris|openssl|kafka-console"
+    r"|tests\.kafka|benchmarks|desk\.toml|stream-nb notify|stream-nb serve|http-token"
 )
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
