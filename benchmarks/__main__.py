@@ -32,6 +32,7 @@ SECTIONS: Final = {
     "growth": "growth.growth",
     "memory": "memory.memory",
     "rest": "rest.rest",
+    "desk": "desk.desk",
     "soak": "memory.soak",
 }
 # What docs/performance.md holds.
