@@ -133,7 +133,10 @@ def _helpdesk(rig: Rig, web: httpx.Client) -> Iterator[Timing]:
     yield "A webhook", median(_cpu(announce) for _ in range(_DELIVERIES))
     done = len(desk.writes) + _DELIVERIES
     rig.line.pause(False)
-    yield "A write-back in a backlog", _cpu(eventually, lambda: len(desk.writes) >= done) / _DELIVERIES
+    yield (
+        "A write-back in a backlog",
+        _cpu(eventually, lambda: len(desk.writes) >= done) / _DELIVERIES,
+    )
 
 
 def _notifications(rig: Rig, target: Loopback) -> Iterator[Timing]:
@@ -216,10 +219,11 @@ def desk(bench: Bench) -> list[Table]:
     finally:
         logging.disable(logging.NOTSET)
     note = (
-        f"Milliseconds. The usual desk has {QUEUES} each of queues, rules, field values and actors, "
-        f"and {bench.scaled(TICKETS):,} each of examples, waiting tickets and past write-backs. "
-        f"The two desks have {few} and {many} alerts. Times are CPU time, with that of the client "
-        "and of a stand-in helpdesk; a page's is wall-clock time in Chromium, the best of 3."
+        f"Milliseconds. The usual desk has {QUEUES} each of queues, rules, field values and "
+        f"actors, and {bench.scaled(TICKETS):,} each of examples, waiting tickets and past "
+        f"write-backs. The two desks have {few} and {many} alerts. Times are CPU time, with that "
+        "of the client and of a stand-in helpdesk; a page's is wall-clock time in Chromium, the "
+        "best of 3."
     )
     rows = [[job, f"{before:,.1f}", f"{large[job]:,.1f}"] for job, before in usual.items()]
     return [Table("A large desk", note, ["Job", "Usual", "Ten times"], rows)]

@@ -1,6 +1,7 @@
 """The sentence encoder's place in the engine: which model it is, and which examples await it."""
 
 from collections.abc import Callable
+from itertools import chain, islice
 
 from stream_nb.errors import SettingsError
 from stream_nb.ledger.entries import Entries
@@ -19,6 +20,7 @@ class Encoding:
         """Of the encoder in force; empty if there is none."""
         self.stored_tag = b""
         """Of the model that made the state's vectors."""
+        self._searched = 0
 
     def follow(self, name: str, stored_tag: bytes) -> None:
         self.name, self.stored_tag = name, stored_tag
@@ -59,9 +61,12 @@ class Encoding:
         return examples - len(self._meanings.embedding.examples) if self.name else 0
 
     def catch_up(self, limit: int) -> None:
-        """Encode some of them."""
-        waiting = [e for e in self._entries.examples if not self._meanings.counts(e.vector)]
-        for entry in waiting[:limit]:
+        """Encode some of them. The search goes on from the last one found, and comes round."""
+        examples, start = self._entries.examples, self._searched
+        slots = chain(range(start, len(examples)), range(min(start, len(examples))))
+        waiting = (slot for slot in slots if not self._meanings.counts(examples[slot].vector))
+        for self._searched in islice(waiting, limit):
+            entry = examples[self._searched]
             self.fill(entry)
             self._meanings.add(entry)
             self._entries.changed[entry.id] = entry
