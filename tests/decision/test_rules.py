@@ -1,7 +1,12 @@
+import random
+
 import pytest
 
 from stream_nb import Router
+from stream_nb.content import pack
+from stream_nb.decision.rules import Rules, _Matcher
 from stream_nb.errors import SettingsError
+from stream_nb.settings.engine import Rule
 from tests.engine.streams import tickets
 
 RULES = [
@@ -78,3 +83,31 @@ def test_rules_are_stored_and_a_mistyped_queue_is_reported_with_the_nearest(rout
 def test_a_rule_that_says_too_little_is_refused(rules, message):
     with pytest.raises(SettingsError, match=message):
         Router(rules=rules)
+
+
+def test_among_many_rules_each_matches_just_as_it_does_alone():
+    chance, stems = random.Random(0), ["pay", "payment", "men", "a", "é", "律师", "师", "*"]
+
+    def words(count):
+        return [" ".join(chance.sample(stems, chance.randint(1, 2))) for _ in range(count)]
+
+    for _ in range(300):
+        rules = [
+            Rule(
+                name=f"r{n}",
+                words=words(n % 3),
+                fields={"tag": words(2)} if n < 3 else {},
+                review=True,
+            )
+            for n in (0, 1, 2, 4, 5)
+        ]
+        text, tags = " ".join(words(2)), [("tag", tag) for tag in words(2)]
+        first = next((r.name for r in rules if _Matcher(r).matches(text, set(tags))), None)
+        ruling = Rules(rules).ruling(pack("", text, tags))
+        assert (ruling and ruling.rule) == first
+
+
+def test_of_many_unknown_queues_only_the_first_are_named(router):
+    router.configure(rules=[], never_auto=[f"team {n}" for n in range(30)])
+    *named, others = router.engine.unknown_queues()
+    assert (len(named), others) == (10, "Other such names in the settings: 20.")
