@@ -144,6 +144,7 @@ class Decider:
         outcomes, segments = self.outcomes, KEYS + len(self._is_common)
         tallies = Tallies(
             recent=new_tally(LEVELS),
+            by_level=new_tally(LEVELS),
             by_queue=new_tally(2, len(self._is_common), LEVELS),
             by_segment=new_tally(segments, 2),
             sizes=np.zeros(segments, np.int16),
@@ -152,7 +153,7 @@ class Decider:
         return tallies
 
     def catch_rate(self, tallies: Tallies) -> estimates.CatchRate:
-        return estimates.catch_rate(tallies.by_queue.sum(axis=(0, 1)), self.stance.only_corrections)
+        return estimates.catch_rate(tallies.by_level, self.stance.only_corrections)
 
     def review(self) -> list[int]:
         """Bring the stance up to date. Returns the segments that have newly fallen short."""

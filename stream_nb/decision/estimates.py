@@ -102,14 +102,14 @@ def lowest_fair_levels(by_queue: Tally, rate: float, target: float, start: int) 
     return np.where(is_fair.any(axis=1), start + is_fair.argmax(axis=1), NO_THRESHOLD)
 
 
-def _wilson(mistakes: float, tickets: float, z: float) -> float:
+def _wilson(mistakes: Numbers, tickets: Numbers, z: float) -> Numbers:
     share = 1 - mistakes / tickets
     spread = z * np.sqrt(share * (1 - share) / tickets + (z / (2 * tickets)) ** 2)
-    return round(float((share + z * z / (2 * tickets) + spread) / (1 + z * z / tickets)), 4)
+    return np.clip((share + z * z / (2 * tickets) + spread) / (1 + z * z / tickets), 0, 1)
 
 
-def precision(tally: Tally, rate: CatchRate) -> tuple[float, list[float]]:
-    """The estimate and its interval, which allows for the catch rate's own uncertainty."""
-    (mistakes, tickets), low, high = ([*map(float, evidence(tally, one))] for one in rate)
-    interval = [max(0.0, _wilson(low[0], low[1], -_Z_95)), _wilson(high[0], high[1], _Z_95)]
-    return round(1 - mistakes / tickets, 4), interval
+def precisions(tallies: Tally, rate: CatchRate) -> list[list[float]]:
+    """For each: the estimate, and an interval that allows for the catch rate's uncertainty."""
+    (mistakes, tickets), low, high = (evidence(tallies, one) for one in rate)
+    columns = 1 - mistakes / tickets, _wilson(*low, -_Z_95), _wilson(*high, _Z_95)
+    return [[round(share, 4) for share in row] for row in np.transpose(columns).tolist()]

@@ -23,7 +23,7 @@ class Measuring:
         tallies = decider.tallies(evidence)
         self.by_level, self.rate = tallies.recent, decider.catch_rate(tallies)
         places = decider.outcomes.places()
-        self.outcomes, self.is_evidence = decider.outcomes.ring[places], evidence[places]
+        self.outcomes, self.is_evidence = decider.outcomes.ring.take(places), evidence[places]
         self.kinds, labels = self.outcomes["kind"], self.outcomes["label"]
         self.is_labelled = labels >= 0
         self.is_wrong = self.is_labelled & (labels != self.outcomes["queue"])
@@ -36,22 +36,30 @@ class Measuring:
 
     def measure(self, sure: Places) -> Measure:
         """Of outcomes that are automatic or spot checks."""
-        known, tally = sure[self.is_evidence[sure]], new_tally()
-        np.add.at(tally, (self.kinds[known], self.is_wrong[known].astype(np.intp)), 1)
-        measured = int(np.count_nonzero(self.is_labelled[sure]))
-        measure: Measure = {
-            "automatic": int(np.count_nonzero(self.kinds[sure] == AUTOMATIC)),
-            "measured": measured,
-            "precision": None,
-            "precision_interval": None,
-        }
+        return self.measures(sure, np.zeros(len(sure), np.intp), 1)[0]
+
+    def measures(self, sure: Places, groups: Places, count: int) -> list[Measure]:
+        """The same for each of so many groups. `groups` gives each place its group's number."""
+        known, tallies = self.is_evidence[sure], new_tally(count)
+        cells = groups, self.kinds[sure], self.is_wrong[sure]
+        np.add.at(
+            tallies.reshape(-1), np.ravel_multi_index(cells, tallies.shape)[known], np.int32(1)
+        )
+        automatic, measured, judged = (
+            np.bincount(groups[chosen], minlength=count)
+            for chosen in (self.kinds[sure] == AUTOMATIC, self.is_labelled[sure], known)
+        )
         # Without checks, silence cannot be read, and labels tell only if most tickets get one.
-        is_told = self.is_verified or (2 * measured > len(known) and not self._are_corrections())
-        if len(known) and is_told:
-            measure["precision"], measure["precision_interval"] = estimates.precision(
-                tally, self.rate
-            )
-        return measure
+        is_told = self.is_verified | ((2 * measured > judged) & (not self._are_corrections()))
+        told = np.flatnonzero(is_told & (judged > 0))
+        measures: list[Measure] = [
+            {"automatic": sent, "measured": labels, "precision": None, "precision_interval": None}
+            for sent, labels in zip(automatic.tolist(), measured.tolist(), strict=True)
+        ]
+        found = estimates.precisions(tallies[told], self.rate)
+        for group, (precision, *interval) in zip(told.tolist(), found, strict=True):
+            measures[group].update({"precision": precision, "precision_interval": interval})
+        return measures
 
     def _are_corrections(self) -> bool:
         """Whether automatic tickets are labelled only when they are wrong."""

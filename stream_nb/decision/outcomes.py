@@ -48,8 +48,10 @@ Tally = NDArray[np.int32]
 class Tallies(NamedTuple):
     recent: Tally
     """By level: those that the common threshold decides on."""
+    by_level: Tally
+    """All that any threshold decides on."""
     by_queue: Tally
-    """All that a threshold decides on, by queue and level: the recent ones, then the others."""
+    """The same, by queue and level: the recent ones, then the others."""
     by_segment: Tally
     """The latest that reached their threshold, held back or not: the very latest, then others."""
     sizes: NDArray[np.int16]
@@ -148,6 +150,7 @@ def tally(
             continue
         queue, level, kind = outcome.queue, min(outcome.level, LEVELS - 1), outcome.kind % REHEARSED
         wrong = int(outcome.label >= 0 and outcome.label != queue)
+        tallies.by_level[level, kind, wrong] += 1
         tallies.by_queue[int(age > RECENT), queue, level, kind, wrong] += 1
         tallies.recent[level, kind, wrong] += level >= floors[queue] and age <= RECENT
         if outcome.why > HELD_BACK:

@@ -1,22 +1,27 @@
 """What the engine shows of its size and its precision. Nothing here changes it."""
 
 import difflib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import compress
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_nb.decision.advice import LATEST, advise
 from stream_nb.decision.decider import rule_key
 from stream_nb.decision.measuring import Measuring
-from stream_nb.decision.outcomes import AUTOMATIC, RECENT
+from stream_nb.decision.outcomes import AUTOMATIC, KEPT, RECENT
 from stream_nb.decision.policy import CONFIDENCES, NO_THRESHOLD
 from stream_nb.decision.segments import KEYS
 from stream_nb.engine.parts import Parts
-from stream_nb.results import Period, QueueView, RouterStatus, RuleView, SegmentView
+from stream_nb.results import Measure, Period, QueueView, RouterStatus, RuleView, SegmentView
 from stream_nb.spelling import format_time
 
 _MEASURED: Final = 2048  # The latest automatic tickets, behind the overall precision.
+_MOST_UNKNOWN: Final = 10
 _PERIODS: Final = 24
 _SHORTEST_PERIOD: Final = 200
 
@@ -34,24 +39,50 @@ def _sizes(parts: Parts) -> list[int]:
     return sizes
 
 
+def _by_key(
+    measuring: Measuring, column: NDArray[np.integer], keys: Sequence[int], latest: int = _MEASURED
+) -> list[Measure]:
+    """Measure the latest sure outcomes that have each key, in a column or in any of its slots."""
+    distinct, wanted = np.unique(np.array(keys, np.int64), return_inverse=True)
+    found = column[measuring.sure]
+    hits = np.nonzero(np.isin(found, distinct))
+    groups = np.searchsorted(distinct, found[hits])
+    order = np.argsort(groups, kind="stable")
+    ends = np.cumsum(np.bincount(groups))
+    chosen = order[ends[groups[order]] - np.arange(len(order)) <= latest]
+    measures = measuring.measures(measuring.sure[hits[0][chosen]], groups[chosen], len(distinct))
+    return [measures[group] for group in wanted.tolist()]
+
+
+@lru_cache(maxsize=2 * _MOST_UNKNOWN)  # It is slow among many queues, and status is polled.
+def _nearest(name: str, known: tuple[str, ...]) -> str:
+    names = {one.casefold(): one for one in known}
+    return names[difflib.get_close_matches(name.casefold(), names, 1, 0)[0]]
+
+
 def unknown_queues(parts: Parts) -> Iterator[str]:
     """Queue names in the settings that no example has."""
     settings, queues, sizes = parts.settings.in_force, parts.ledger.queues, _sizes(parts)
-    known = {name.casefold(): name for name, size in zip(queues.names, sizes, strict=True) if size}
+    known = tuple(compress(queues.names, sizes))
     named = {
         "`never_auto`": settings.never_auto,
         "`queue_precision`": list(settings.queue_precision),
         "`costs`": list(settings.costs),
         **{f"The rule {r.name!r}": [r.queue] if r.queue else r.only for r in settings.rules},
     }
-    for setting, names in named.items() if known else ():
-        for name in names:
-            if (queue := queues.find(name)) is None or not sizes[queue]:
-                [nearest] = difflib.get_close_matches(name.casefold(), known, 1, 0)
-                yield (
-                    f"{setting} names {name!r}, which no label has named. "
-                    f"The nearest queue is {known[nearest]!r}."
-                )
+    unknown = [
+        (setting, name)
+        for setting, names in named.items()
+        for name in names
+        if known and ((queue := queues.find(name)) is None or not sizes[queue])
+    ]
+    for setting, name in unknown[:_MOST_UNKNOWN]:
+        yield (
+            f"{setting} names {name!r}, which no label has named. "
+            f"The nearest queue is {_nearest(name, known)!r}."
+        )
+    if others := unknown[_MOST_UNKNOWN:]:
+        yield f"Other such names in the settings: {len(others):,}."
 
 
 def status(parts: Parts) -> RouterStatus:
@@ -93,7 +124,7 @@ def status(parts: Parts) -> RouterStatus:
 def queues(parts: Parts) -> list[QueueView]:
     """The queues that have examples, largest first."""
     decider, queues, measuring = parts.decider, parts.ledger.queues, Measuring(parts.decider)
-    predicted = measuring.outcomes["queue"][measuring.sure]
+    measures = _by_key(measuring, measuring.outcomes["queue"], range(len(queues.names)))
     views: list[QueueView] = [
         {
             "name": queues.names[queue],
@@ -104,7 +135,7 @@ def queues(parts: Parts) -> list[QueueView]:
             if queue in queues.retired
             else _threshold(decider.policy.thresholds[queue]),
             "held_back": KEYS + queue in decider.stance.held,
-            **measuring.measure(measuring.sure[predicted == queue][-_MEASURED:]),
+            **measures[queue],
         }
         for queue, size in enumerate(_sizes(parts))
         if size
@@ -115,33 +146,28 @@ def queues(parts: Parts) -> list[QueueView]:
 def segments(parts: Parts) -> list[SegmentView]:
     """The common ones: those that are held back, and then the largest."""
     stance, measuring = parts.decider.stance, Measuring(parts.decider)
-    keys = measuring.outcomes["segments"][measuring.sure]
+    names = {key: name for key, name in stance.segment_names.items() if name}
+    measures = _by_key(measuring, measuring.outcomes["segments"], list(names))
     views: list[SegmentView] = [
-        {
-            "name": name,
-            "held_back": key in stance.held,
-            **measuring.measure(measuring.sure[np.nonzero(keys == key)[0]][-_MEASURED:]),
-        }
-        for key, name in stance.segment_names.items()
-        if name
+        {"name": name, "held_back": key in stance.held, **measure}
+        for (key, name), measure in zip(names.items(), measures, strict=True)
     ]
     return sorted(views, key=lambda view: (not view["held_back"], -view["automatic"], view["name"]))
 
 
 def rules(parts: Parts) -> list[RuleView]:
-    measuring = Measuring(parts.decider)
-    views: list[RuleView] = []
-    for rule in parts.settings.in_force.rules:
-        matched = np.flatnonzero(measuring.outcomes["rule"] == rule_key(rule.name))
-        views.append(
-            {
-                "name": rule.name,
-                "matched": len(matched),
-                "definition": rule.model_dump(exclude_defaults=True),
-                **measuring.measure(matched[measuring.is_sure[matched]]),
-            }
-        )
-    return views
+    measuring, rules = Measuring(parts.decider), parts.settings.in_force.rules
+    keys, column = [rule_key(rule.name) for rule in rules], measuring.outcomes["rule"]
+    matched, measures = Counter(column.tolist()), _by_key(measuring, column, keys, KEPT)
+    return [
+        {
+            "name": rule.name,
+            "matched": matched[key],
+            "definition": rule.model_dump(exclude_defaults=True),
+            **measure,
+        }
+        for rule, key, measure in zip(rules, keys, measures, strict=True)
+    ]
 
 
 def periods(parts: Parts) -> list[Period]:
