@@ -49,7 +49,6 @@ from stream_nb.settings import Settings, validate_settings
 from stream_nb.spelling import Scalar, as_text
 from stream_nb.store.saving import SavedFolders
 
-_EXAMPLES_TO_TELL_BY: Final = 50
 _NO_CONTENT: Final = "expected `subject`, `text` or `fields`; found none"
 
 Time = datetime | str | float | None
@@ -117,9 +116,9 @@ class Router:
         blocks = self._predict(as_records(tickets), explain=True)
         return [explanation for block in blocks for explanation in block.explanations]
 
-    def telling_terms(self, queue: str, limit: int = 5) -> list[str]:
+    def telling_terms(self, queue: str, limit: int = 5, examples: int = 50) -> list[str]:
         """The words, phrases and fields that most often decide for a queue's latest examples."""
-        latest = self.engine.latest_examples(queue, _EXAMPLES_TO_TELL_BY)
+        latest = self.engine.latest_examples(queue, examples)
         name, weights = self.engine.queue_named(queue), defaultdict[str, float](float)
         for block in self.engine.predict_stored(latest, explain=True):
             for explanation in block.explanations:

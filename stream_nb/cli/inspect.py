@@ -21,6 +21,8 @@ from stream_nb.settings.engine import EngineSettings
 from stream_nb.settings.kafka import KafkaSettings
 
 _SEGMENTS_SHOWN = 20
+# Telling terms come from explaining examples, which takes nearly all of the time.
+_EXPLAINED, _FEWEST_OF_A_QUEUE, _MOST_OF_A_QUEUE = 10_000, 5, 50
 
 
 @click.command("inspect")
@@ -31,9 +33,10 @@ def command(as_json: bool, settings: Settings) -> None:
     router = read_router(settings, ledger=True)
     status, queues, digest = router.status(), router.queues(), router.digest()
     segments, rules, terms = router.segments(), router.rules(), {}
+    each = min(max(_EXPLAINED // max(len(queues), 1), _FEWEST_OF_A_QUEUE), _MOST_OF_A_QUEUE)
     with progress_bar("Reading queues", shown=settings.log_format == "text") as progress:
         for done, queue in enumerate(queues, 1):
-            terms[queue["name"]] = router.telling_terms(queue["name"])
+            terms[queue["name"]] = router.telling_terms(queue["name"], examples=each)
             progress(done, len(queues))
     in_force = [
         {

@@ -1,6 +1,7 @@
 """From the kernel's contributions by token to reasons that a person can read."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Final
 
 from stream_nb.ledger.entry import DESCRIPTION
@@ -10,7 +11,7 @@ from stream_nb.results import Explanation, Reason
 from stream_nb.routing.execution import Work
 from stream_nb.scorers.embedding import Example
 from stream_nb.text.flags import FIELD, PART_START
-from stream_nb.text.tokens import spelling
+from stream_nb.text.tokens import spelt
 
 _ROUNDING_NOISE: Final = 1e-3
 
@@ -46,19 +47,21 @@ def _explain(work: Work, answer: int, best: list[int], names: Sequence[str]) -> 
     ticket, margin = work.answers["ticket"][answer], float(work.answers["margin"][answer])
     first, end = work.batch.first[ticket : ticket + 2].tolist()
     tokens = work.batch.tokens[first:end]
-    keys, flags = tokens["key"].tolist(), tokens["flags"].tolist()
+    keys, flags, starts, ends = (tokens[name].tolist() for name in ("key", "flags", "start", "end"))
+    data = work.batch.data.data
     found: dict[tuple[int, ...], Reason] = {}
     for i, (alone, paired) in enumerate(work.contributions[first:end].tolist()):
         for start, contribution in ((i, alone), (i if flags[i] & PART_START else i - 1, paired)):
             if not contribution:
                 continue
-            if (key := tuple(keys[start : i + 1])) not in found:
+            if reason := found.get(key := (keys[start], keys[i], i - start)):
+                reason["contribution"] += contribution
+            else:
                 found[key] = {
                     "kind": "phrase" if start < i else "field" if flags[i] & FIELD else "word",
-                    "term": " ".join(spelling(work.batch, first + start, first + i).split()),
-                    "contribution": 0.0,
+                    "term": " ".join(spelt(bytes(data[starts[start] : ends[i]])).split()),
+                    "contribution": contribution,
                 }
-            found[key]["contribution"] += contribution
     reasons = list(found.values())
     if meaning := float(work.answers["meaning"][answer]):
         reasons.append({"kind": "meaning", "term": "similar tickets", "contribution": meaning})
@@ -70,5 +73,5 @@ def _explain(work: Work, answer: int, best: list[int], names: Sequence[str]) -> 
         "label": names[winner] if winner >= 0 else None,
         "runner_up": names[runner_up] if runner_up >= 0 else None,
         "margin": round(sum(reason["contribution"] for reason in reasons), 6),
-        "reasons": sorted(reasons, key=lambda reason: -reason["contribution"]),
+        "reasons": sorted(reasons, key=itemgetter("contribution"), reverse=True),
     }

@@ -84,6 +84,7 @@ class Tokens(NamedTuple):
     tokens: NDArray[Any]
 
 
+_SPELT: Final = bytes.maketrans(VALUE, b"=")
 _SEED: Final = np.uint64(0xCBF29CE484222325)
 _ODD: Final = np.uint64(0x9E3779B97F4A7C15)
 
@@ -322,4 +323,8 @@ class Tokeniser:
 def spelling(batch: Tokens, first: int, last: int | None = None) -> str:
     """A token, or a run of them, as the ticket spells it. A field reads `name=value`."""
     start, end = batch.tokens[first]["start"], batch.tokens[first if last is None else last]["end"]
-    return batch.data[start:end].tobytes().replace(VALUE, b"=").translate(None, MARKS).decode()
+    return spelt(batch.data[start:end].tobytes())
+
+
+def spelt(run: bytes) -> str:
+    return run.translate(_SPELT, MARKS).decode()
