@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import inlined, kernel, step, variables
+from stream_nb.compiling import inlined, kernel, step
 from stream_nb.drift.people import Cues, cue_table, mark_private
 from stream_nb.drift.tables import Record, Table
 from stream_nb.text import flags
@@ -18,7 +18,6 @@ from stream_nb.text.tokens import MAX_TOKENS, Bytes, combine
 # - JUDGED: the term's burst was reported or turned down at this mention.
 # - GROUP: no term, but what the term before it shares with others: its field, or a code's letters.
 HEADLINE, SHAPED, LOWER, PRIVATE, JUDGED, PAIR, VALUE, GROUP = (1 << bit for bit in range(8))
-_ZERO, _VALUE, _GROUP = variables(0, VALUE, GROUP)
 
 TERM: Final = np.dtype(
     [
@@ -95,12 +94,12 @@ def _shape(has: int) -> int:
 @kernel
 def list_terms(data: Bytes, tokens: Table, queue: np.int32, scratch: Scratch) -> int:
     """Fill `scratch.terms`, each term once, and return their number."""
-    count = _put(scratch, _ZERO, combine(np.uint64(queue), np.uint64(0)), _ZERO, _GROUP)
+    count = _put(scratch, 0, combine(np.uint64(queue), np.uint64(0)), 0, GROUP)
     words = len(tokens)
     while words and tokens[words - 1].flags & flags.FIELD:
         words -= 1
-        count = _put(scratch, count, tokens[words].key, words, _VALUE)
-        count = _put(scratch, count, tokens[words].field, words, _GROUP)
+        count = _put(scratch, count, tokens[words].key, words, VALUE)
+        count = _put(scratch, count, tokens[words].field, words, GROUP)
     opening = OPENING if words <= OPENING or not tokens[0].flags & flags.SUBJECT else 0
     mark_private(data, tokens[:words], scratch.cues, scratch.is_private)
     before = before_traits = 0
@@ -113,7 +112,7 @@ def list_terms(data: Bytes, tokens: Table, queue: np.int32, scratch: Scratch) ->
         if has & (flags.LETTER | flags.UNSPACED) == flags.LETTER and (place or not is_glued):
             count = _put(scratch, count, token.key, i, place | shape)
             if has & flags.DIGIT:
-                count = _put(scratch, count, _letters(data, token), i, _GROUP)
+                count = _put(scratch, count, _letters(data, token), i, GROUP)
         is_next = not has & (flags.AFTER_PUNCTUATION | flags.LINE_START)
         if is_next and before & flags.LETTER and has & (flags.LETTER | flags.DIGIT):
             last = tokens[i - 1]

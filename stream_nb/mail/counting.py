@@ -13,7 +13,6 @@ from stream_nb.mail.boilerplate import (
     IN_SUBJECT,
     IN_TEXT,
     REPEATED,
-    Reading,
     look_up,
     mark_boilerplate,
 )
@@ -62,20 +61,18 @@ def _is_footer(line: Line) -> bool:
 
 
 @step
-def _count_field(mail: Mail, memory: Memory, reading: Reading, line: Line) -> None:
+def _count_field(mail: Mail, memory: Memory, ticket: int, line: Line) -> None:
     """A header's subject is part of its message, and so are a form's fields if taken for one."""
     value = value_start(mail, line)
     if not value or signs_in(mail, value, line.end) or kinds_of(mail, line.first, value) & SENDER:
         return
-    look_up(mail, memory, reading, line, IN_TEXT)
+    look_up(mail, memory, ticket, line, IN_TEXT)
     if line.repeats < REPEATED or line.tells_topic:
         line.use = COUNTED_ASIDE
 
 
 @step
-def _find_zones(
-    mail: Mail, memory: Memory, reading: Reading, at: int, count: int, message: int
-) -> None:
+def _find_zones(mail: Mail, memory: Memory, ticket: int, at: int, count: int, message: int) -> None:
     """Find the zones in each run of a message's lines."""
     lines = mail.lines
     while at < count:
@@ -85,9 +82,9 @@ def _find_zones(
         if end > at:
             mark_greeting(mail, at, end)
             mark_signature(mail, at, end)
-            mark_boilerplate(mail, memory, reading, at, end)
+            mark_boilerplate(mail, memory, ticket, at, end)
         elif lines[at].message == message:
-            _count_field(mail, memory, reading, lines[at])
+            _count_field(mail, memory, ticket, lines[at])
         at = max(end, at + 1)
 
 
@@ -169,12 +166,12 @@ def _skip_cover_note(mail: Mail, start: int, count: int) -> None:
 
 
 @step
-def _look_up_subject(mail: Mail, memory: Memory, reading: Reading, pieces: int) -> bool:
+def _look_up_subject(mail: Mail, memory: Memory, ticket: int, pieces: int) -> bool:
     """Return whether the subject is the writer's own, rather than a stock one."""
     is_own = False
     for i in range(pieces):
         line = mail.lines[i]
-        if line.zone != HEADER and look_up(mail, memory, reading, line, IN_SUBJECT):
+        if line.zone != HEADER and look_up(mail, memory, ticket, line, IN_SUBJECT):
             is_own |= line.repeats < COMMON or line.tells_topic
     return is_own
 
@@ -208,16 +205,16 @@ def _count_the_rest(mail: Mail, count: int) -> None:
 
 @step
 def count_lines(
-    mail: Mail, memory: Memory, reading: Reading, start: int, count: int, messages: Messages
+    mail: Mail, memory: Memory, ticket: int, start: int, count: int, messages: Messages
 ) -> None:
     """Set each line's use. The text begins at `start`, after the subject's pieces."""
     # Who gives a subject of their own to earlier mail is probably passing it on.
-    is_passed_on = _look_up_subject(mail, memory, reading, start) and messages.is_unclear
+    is_passed_on = _look_up_subject(mail, memory, ticket, start) and messages.is_unclear
     last_needed = max(messages.forwarded, int(is_passed_on))
     own = said = Said(0, 0, False)
     words = meant = message = 0
     for message in range(messages.last + 1):
-        _find_zones(mail, memory, reading, start, count, message)
+        _find_zones(mail, memory, ticket, start, count, message)
         said = _said_in(mail, start, count, message)
         _count_message(mail, start, count, message, said)
         own = own if message else said

@@ -14,6 +14,7 @@ from stream_nb.mail.lines import (
     words_of,
 )
 from stream_nb.mail.phrases import CLOSING, HELLO
+from stream_nb.mail.runs import find
 from stream_nb.mail.zones import GREETING, SIGNATURE
 from stream_nb.text.characters import LOWER, STOP, SYLLABLE
 
@@ -58,9 +59,11 @@ def _opens_signature(mail: Mail, at: int, start: int, end: int) -> bool:
         return at > start
     if kinds_of(mail, line.first, line.end) & CLOSING:
         return True
-    for comma in range(line.first + 1, line.end - 2):
-        if data[comma] == _COMMA and kinds_of(mail, line.first, comma) & CLOSING:
+    comma = find(data, _COMMA, line.first + 1, line.end)
+    while comma < line.end - 2:
+        if kinds_of(mail, line.first, comma) & CLOSING:
             return at > start and not words_in(mail, comma, line.end).lower
+        comma = find(data, _COMMA, comma + 1, line.end)
     # In any language: a few words and a comma, apart from the text, above a name.
     return bool(
         at > start

@@ -12,12 +12,12 @@ from stream_nb.mail.lines import (
     Line,
     Mail,
     character,
-    holds,
     key_of,
     kinds_of,
     words_in,
 )
 from stream_nb.mail.phrases import FORWARD_LINE, HEADER_NAME, ORIGINAL_LINE, SENDER, WROTE
+from stream_nb.mail.runs import holds
 from stream_nb.text.characters import INVISIBLE, NUMERAL, STOP, SYLLABLE
 
 ADDRESS: Final = 1
@@ -121,8 +121,8 @@ def header_end(mail: Mail, start: int, count: int, hints: int) -> int:
     if not top_value:
         return start
     names = kinds_of(mail, top.first, top_value)
-    usual = mail.data[top_value : lines[min(start + _USUAL_FIELDS, count) - 1].end]
-    if not (names & (SENDER | HEADER_NAME) or hints or holds(usual, _AT)):
+    usual_end = lines[min(start + _USUAL_FIELDS, count) - 1].end
+    if not (names & (SENDER | HEADER_NAME) or hints or holds(mail.data, _AT, top_value, usual_end)):
         return start
     signs = signs_in(mail, top_value, top.end)
     if not (names & (SENDER | HEADER_NAME) or signs or _is_above_date(mail, start, count)):
@@ -153,7 +153,7 @@ def header_end(mail: Mail, start: int, count: int, hints: int) -> int:
 @step
 def _is_attribution(mail: Mail, first: int, last: Line, above_quote: bool) -> bool:
     is_closed = last.last in (_COLON, _HYPHEN)
-    if not (is_closed or (above_quote and holds(mail.data[first : last.end], _AT))):
+    if not (is_closed or (above_quote and holds(mail.data, _AT, first, last.end))):
         return False
     signs = signs_in(mail, first, last.end)
     is_dated = signs & (DATE | TIME) > 0
@@ -175,10 +175,12 @@ def _is_attribution(mail: Mail, first: int, last: Line, above_quote: bool) -> bo
 @step
 def _is_wrapped(mail: Mail, top: Line, last: Line) -> bool:
     """Programs wrap a long attribution after its date, and never after a sentence."""
-    opening = mail.data[top.first : top.end]
     return bool(
         top.last_kind != STOP
-        and (holds(opening, _COLON) or holds(opening, _AT))
+        and (
+            holds(mail.data, _COLON, top.first, top.end)
+            or holds(mail.data, _AT, top.first, top.end)
+        )
         and signs_in(mail, top.first, top.end) & (TIME | BRACKETED)
         and not signs_in(mail, top.end, last.end) & (DATE | TIME)
     )
@@ -206,13 +208,13 @@ def attribution_end(mail: Mail, start: int, count: int, opens_quote: bool) -> in
 def could_head(mail: Mail, at: int, count: int) -> bool:
     """Rules out most lines at a glance."""
     line, below = mail.lines[at], mail.lines[min(at + 1, count - 1)]
-    name = mail.data[line.first : min(line.end, line.first + _LONGEST_FIELD_NAME)]
+    name_end = min(line.end, line.first + _LONGEST_FIELD_NAME)
     return bool(
         line.last == _COLON
         or line.last in _RULES
         or below.last == _COLON
         or (below.last == _BRACKETS[0] and line.last != below.last)
         or below.depth > line.depth
-        or holds(name, _COLON)
-        or holds(name, _WIDE_COLON)
+        or holds(mail.data, _COLON, line.first, name_end)
+        or holds(mail.data, _WIDE_COLON, line.first, name_end)
     )

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, step, vectorised
 from stream_nb.content import MAX_SUBJECT, MAX_TEXT, SKIPPED
-from stream_nb.mail.phrases import FACTOR, FILLER, SLOTS
+from stream_nb.mail.phrases import FACTOR, FILLER, OPENING_SHIFT, SLOTS
+from stream_nb.mail.runs import find, holds
 from stream_nb.mail.zones import NEW
 from stream_nb.text.characters import (
     CLASS_MASK,
@@ -66,11 +67,12 @@ class Mail(NamedTuple):
     lines: NDArray[Any]
     table: Cells
     phrases: NDArray[Any]
+    openings: NDArray[np.bool_]
 
 
 COLON: Final = ord(":")
 _LF, _SPACE, _QUOTE = b"\n >"
-_FACTOR: Final = np.uint64(FACTOR)
+_FACTOR, _OPENING_SHIFT = np.uint64(FACTOR), np.uint64(OPENING_SHIFT)
 
 
 @inlined
@@ -78,14 +80,6 @@ def character(mail: Mail, at: int) -> tuple[int, int, int]:
     """A character's folded form and class, and where the next one starts."""
     cell, after = read_character(mail.data, at, mail.table)
     return cell >> FOLD_SHIFT, cell & CLASS_MASK, after
-
-
-@vectorised
-def holds(data: Bytes, byte: int) -> bool:
-    found = False
-    for i in range(len(data)):
-        found |= data[i] == byte
-    return found
 
 
 @inlined
@@ -119,13 +113,6 @@ def add_line(mail: Mail, count: int, start: int, end: int) -> int:
     return count + 1
 
 
-@inlined
-def _line_end(data: Bytes, at: int, end: int) -> int:
-    while at < end and data[np.uint64(at)] != _LF:
-        at += 1
-    return at
-
-
 @step
 def _sentence_end(mail: Mail, at: int, end: int) -> int:
     while at < end:
@@ -139,10 +126,10 @@ def _sentence_end(mail: Mail, at: int, end: int) -> int:
 @step
 def cut_text(mail: Mail, count: int, at: int, end: int) -> int:
     """Append the lines of the text; return the number of lines."""
-    by_sentence = end - at > LONGEST_SINGLE_LINE and not holds(mail.data[at:end], _LF)
+    by_sentence = end - at > LONGEST_SINGLE_LINE and not holds(mail.data, _LF, at, end)
     after_blank = False
     while at < end:
-        stop = _sentence_end(mail, at, end) if by_sentence else _line_end(mail.data, at, end)
+        stop = _sentence_end(mail, at, end) if by_sentence else find(mail.data, _LF, at, end)
         added = add_line(mail, count, at, stop)
         mail.lines[count].after_blank = after_blank
         mail.lines[count].depth *= not by_sentence  # Where a quote ended is lost.
@@ -173,7 +160,15 @@ def key_of(mail: Mail, at: int, end: int) -> int:
 @step
 def kinds_of(mail: Mail, at: int, end: int) -> int:
     """The kinds of phrase that this text is, if any."""
-    key = key_of(mail, at, end) if end - at <= _LONGEST_PHRASE else 0
+    if end - at > _LONGEST_PHRASE:
+        return 0
+    state = np.uint64(0)
+    while at < end:
+        char, kind, at = character(mail, at)
+        state = _absorb(state, char) if kind >= SYMBOL else state
+        if not mail.openings[state >> _OPENING_SHIFT]:
+            return 0
+    key = _key(state)
     slot = key % SLOTS
     while mail.phrases[slot].key != key and mail.phrases[slot].key:
         slot = (slot + 1) % SLOTS

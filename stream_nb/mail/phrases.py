@@ -110,25 +110,27 @@ PHRASES: Final = {
 SLOTS: Final = 1 << 12
 PHRASE: Final = np.dtype([("key", np.uint32), ("kinds", np.uint32)])
 FACTOR: Final = 0x9E3779B97F4A7C15
-
-
-def _key(phrase: str) -> int:
-    """What `lines.key_of` gives, without filling the table of characters for all these scripts."""
-    state = 0
-    for char in phrase.replace("ς", "σ"):
-        if unicodedata.category(char)[0] in "LM":
-            state = (state + ord(char)) * FACTOR % 2**64
-    return state >> 32
+OPENING_SHIFT: Final = 49
 
 
 @cache
-def phrase_table() -> NDArray[np.void]:
-    """The phrases' keys and kinds, with open addressing."""
-    slots = [(0, 0)] * SLOTS
+def phrase_tables() -> tuple[NDArray[np.void], NDArray[np.bool_]]:
+    """The phrases' keys and kinds, with open addressing; and by hash, how a phrase may open.
+
+    The keys are those of `lines.key_of`, without filling the table of characters for all scripts.
+    """
+    slots, openings = [(0, 0)] * SLOTS, np.zeros(1 << 64 - OPENING_SHIFT, np.bool_)
+    openings[0] = True
     for kind, phrases in PHRASES.items():
-        for key in map(_key, phrases.split(",")):
+        for phrase in phrases.replace("ς", "σ").split(","):
+            state = 0
+            for char in phrase:
+                if unicodedata.category(char)[0] in "LM":
+                    state = (state + ord(char)) * FACTOR % 2**64
+                    openings[state >> OPENING_SHIFT] = True
+            key = state >> 32
             slot = key % SLOTS
             while slots[slot][0] not in (0, key):
                 slot = (slot + 1) % SLOTS
             slots[slot] = key, slots[slot][1] | kind
-    return np.array(slots, PHRASE)
+    return np.array(slots, PHRASE), openings

@@ -1,5 +1,6 @@
 """Marks tickets' zones for the engine, and learns the desk's boilerplate as it goes."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Final
 
@@ -9,9 +10,9 @@ from numpy.typing import NDArray
 from stream_nb.compiling import with_fixed_types
 from stream_nb.content import MAX_SUBJECT, MAX_TEXT, PART
 from stream_nb.mail import marking
-from stream_nb.mail.boilerplate import NOTHING, SIGHTINGS
 from stream_nb.mail.lines import LINE, LONGEST_SINGLE_LINE, MAX_LINES, Mail
-from stream_nb.mail.phrases import phrase_table
+from stream_nb.mail.marking import END, NO_LABEL
+from stream_nb.mail.phrases import phrase_tables
 from stream_nb.mail.repeats import (
     BUCKETS,
     IN_RUNS,
@@ -27,18 +28,24 @@ from stream_nb.text.characters import TABLE, learn_characters
 KEY_PREFIX: Final = "mail/"
 _TOTALS: Final = KEY_PREFIX + "totals"
 _MOST_BYTES: Final = 4 * (MAX_SUBJECT + MAX_TEXT + MAX_LINES) + 2  # A line has two marks at most.
+_ROOM: Final = 6  # For each byte: itself, and its copy with two marks.
 _MOST_STUDIED: Final = 20_000
 _PART, _NEWLINE = PART + b"\n"
 _mark: Final = with_fixed_types(marking.mark)
 
 
 def _is_one_line(content: bytes) -> bool:
-    """Whether a ticket is a short line without a subject. Many are, and they have no zones."""
-    return (
-        content[0] == _PART
-        and _NEWLINE not in content
-        and (len(content) <= LONGEST_SINGLE_LINE or content.find(_PART, 1, LONGEST_SINGLE_LINE) > 0)
-    )
+    """Many tickets are a short line without a subject. The kernel would leave them as they are."""
+    return len(content) <= LONGEST_SINGLE_LINE and content[0] == _PART and _NEWLINE not in content
+
+
+class _Scratch(threading.local):
+    """Each thread has its own. Only the pages in use take memory."""
+
+    def __init__(self) -> None:
+        lines = np.zeros(MAX_LINES + 1, LINE)
+        self.mail = Mail(np.zeros(_MOST_BYTES, np.uint8), lines, TABLE, *phrase_tables())
+        self.buffer = np.empty(_ROOM * _MOST_BYTES, np.uint8)
 
 
 class MailReader:
@@ -53,39 +60,37 @@ class MailReader:
 
     def __init__(self) -> None:
         self._memory = memory = new_memory()
-        lines = np.zeros(MAX_LINES + 1, LINE)
-        self._mail = Mail(np.zeros(_MOST_BYTES, np.uint8), lines, TABLE, phrase_table())
-        self._out = np.zeros(_MOST_BYTES, np.uint8)
-        # Python reads and writes these several times faster than it does arrays.
-        self._data, self._marked, self._totals = (
-            self._mail.data.data,
-            self._out.data,
-            memory.totals.data,
-        )
+        self._scratch = _Scratch()
+        self._totals = memory.totals.data  # Python reads and writes this faster than an array.
         self._ring_pages = memory.ring.view(np.uint8).reshape(RING_PAGES, -1)
         self._row_pages = memory.rows.view(np.uint8).reshape(len(memory.changed) - RING_PAGES, -1)
         self._saved_totals = memory.totals.tobytes()
-        self._has_index = True
 
     def mark(self, content: bytes) -> bytes:
         """Return a content with its zones marked. Nothing is learned."""
-        return content if _is_one_line(content) else self._read(content, NOTHING)
+        return content if _is_one_line(content) else self._read(content)
 
-    def mark_all(self, contents: Sequence[bytes]) -> list[bytes]:
-        return [c if _is_one_line(c) else self._read(c, NOTHING) for c in contents]
+    def mark_joined(self, contents: bytes) -> bytes:
+        """As `mark`, for contents that END separates. Several threads may mark at once."""
+        return self._read(contents)
+
+    def mark_all(self, contents: Sequence[bytes]) -> Sequence[bytes]:
+        if len(contents) == 1:
+            return [self.mark(contents[0])]
+        marked = self._read(joined := END.join(contents))
+        return contents if marked is joined else marked.split(END)
 
     def admit(self, content: bytes) -> bytes:
         """As `mark`, for a new ticket, whose lines are then remembered."""
-        return content if _is_one_line(content) else self._read(content, SIGHTINGS)
+        return content if _is_one_line(content) else self._read(content, True)
 
-    def learn(self, content: bytes, queue: int) -> bytes:
-        """Note an admitted ticket's label.
+    def learn(self, content: bytes, queue: int, is_new: bool = False) -> bytes:
+        """Note a ticket's label, and admit the ticket if it is new.
 
         Return its content as it would be marked now: the same object, if that is as it was.
         """
-        marked, totals, bucket = content, self._totals, queue % BUCKETS
-        if not _is_one_line(content):
-            marked = self._read(content, bucket)
+        totals, bucket = self._totals, queue % BUCKETS
+        marked = content if _is_one_line(content) else self._read(content, is_new, bucket)
         totals[bucket] += 1
         totals[LABELS] += 1
         totals[IN_RUNS] += totals[LATEST] == bucket
@@ -104,22 +109,17 @@ class MailReader:
         Their counts hold forms' lines, which must go on counting.
         """
         for content, queue in examples[:: 1 + len(examples) // _MOST_STUDIED]:
-            self.learn(self.admit(content), queue)
+            self.learn(content, queue, is_new=True)
 
-    def _read(self, content: bytes, adding: int) -> bytes:
-        if not self._has_index:
-            rebuild_index(self._memory)
-            self._has_index = True
-        if (end := content.find(_PART, content.find(_PART) + 1)) < 0:
-            end = len(content)
-        self._data[:end] = content[:end]
-        length = _mark(self._mail, self._memory, end, adding, self._out)
-        if length == marking.UNKNOWN_CHARACTERS:
-            learn_characters(content.decode(errors="ignore"))
-            return self._read(content, adding)
-        if length == marking.UNCHANGED:
-            return content
-        return self._marked[:length].tobytes() + content[end:]
+    def _read(self, contents: bytes, is_new: bool = False, bucket: int = NO_LABEL) -> bytes:
+        mail, buffer, size = self._scratch.mail, self._scratch.buffer, len(contents)
+        if len(buffer) < _ROOM * size:
+            buffer = np.empty(_ROOM * size, np.uint8)
+        view = buffer.data
+        view[:size] = contents
+        while (end := _mark(mail, self._memory, buffer, size, is_new, bucket)) < 0:
+            learn_characters(contents.decode(errors="ignore"))
+        return view[size:end].tobytes() if end else contents
 
     def take_changes(self) -> dict[str, bytes]:
         """The pages that changed since the last call."""
@@ -138,9 +138,8 @@ class MailReader:
 
     def adopt(self, values: Mapping[str, bytes | None]) -> None:
         """Take up another reader's pages among these values. A damaged one raises ValueError."""
-        for key, value in values.items():
-            if value is None or not key.startswith(KEY_PREFIX):
-                continue
+        pages = {k: v for k, v in values.items() if v is not None and k.startswith(KEY_PREFIX)}
+        for key, value in pages.items():
             if key == _TOTALS:
                 page, self._saved_totals = self._memory.totals.view(np.uint8), value
             elif 0 <= (number := int(key.removeprefix(KEY_PREFIX))) < len(self._memory.changed):
@@ -148,7 +147,8 @@ class MailReader:
             else:
                 raise ValueError(f"no page is named {key}")
             page.data[:] = value
-            self._has_index = False
+        if pages:
+            rebuild_index(self._memory)
 
     def _page(self, number: int) -> NDArray[np.uint8]:
         pages = self._ring_pages if number < RING_PAGES else self._row_pages

@@ -49,6 +49,8 @@ class Memory(NamedTuple):
     """The desk's labels by bucket, and then the counters below."""
     places: NDArray[np.uint16]
     """By a key's low bits, its latest place in the ring. It follows from the ring."""
+    keys: NDArray[np.uint32]
+    """Those of the rows again, close together, so that a search stays in the cache."""
     changed: NDArray[np.bool_]
     """For each page of the ring, and then for each set of rows."""
 
@@ -65,6 +67,7 @@ def new_memory() -> Memory:
         np.zeros(_SETS * _WAYS, ROW),
         np.zeros(SIGHTINGS + 1, "<i8"),
         np.zeros(INDEX, np.uint16),
+        np.zeros(_SETS * _WAYS, np.uint32),
         np.zeros(RING_PAGES + _SETS, np.bool_),
     )
 
@@ -73,6 +76,7 @@ def rebuild_index(memory: Memory) -> None:
     places = (np.arange(RING) + memory.totals[SIGHTINGS]) % RING
     # Of several with one index, the last is assigned.
     memory.places[memory.ring["key"][places] % INDEX] = places
+    memory.keys[:] = memory.rows["key"]
 
 
 @inlined
@@ -83,7 +87,7 @@ def _touch(memory: Memory, row: int) -> None:
 @inlined
 def _find_row(memory: Memory, key: int) -> int:
     for row in range(key % _SETS * _WAYS, (key % _SETS + 1) * _WAYS):
-        if memory.rows[row].key == key:
+        if memory.keys[row] == key:
             return row
     return -1
 
@@ -107,6 +111,7 @@ def _make_row(memory: Memory, key: int) -> int:
         if rows[other].epoch + rows[other].repeats < rows[row].epoch + rows[row].repeats:
             row = other
     rows[row].key, rows[row].repeats, rows[row].ticket = key, 1, 0
+    memory.keys[row] = key
     for bucket in range(BUCKETS):
         rows[row].labels[bucket] = rows[row].before[bucket] = 0
     return row

@@ -3,8 +3,9 @@
 from typing import Final, NamedTuple
 
 from stream_nb.compiling import step
-from stream_nb.mail.lines import Mail, add_line, character, holds, kinds_of
+from stream_nb.mail.lines import Mail, add_line, character, kinds_of
 from stream_nb.mail.phrases import FORWARD, REPLY
+from stream_nb.mail.runs import holds
 from stream_nb.mail.zones import HEADER
 from stream_nb.text.characters import NEWLINE, NUMERAL
 
@@ -46,7 +47,7 @@ def cut_subject(mail: Mail, end: int, text_end: int) -> Subject:
         while stop < end and character(mail, stop)[1] <= NEWLINE:
             stop = character(mail, stop)[2]
         count = add_line(mail, count, at, stop)
-        if kinds == REPLY | FORWARD and holds(mail.data[:text_end], _A_UMLAUT):
+        if kinds == REPLY | FORWARD and holds(mail.data, _A_UMLAUT, 0, text_end):
             kinds = REPLY
         if kinds:
             mail.lines[count - 1].zone = HEADER

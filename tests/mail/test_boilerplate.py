@@ -113,3 +113,11 @@ def test_a_ticket_changes_few_bytes_and_a_single_line_none():
 def test_a_damaged_page_is_refused(page):
     with pytest.raises(ValueError, match=r"."):
         MailReader().adopt(page)
+
+
+def test_a_ticket_with_its_label_teaches_what_the_two_teach_apart():
+    wrapper, reader = "Topic: {queue}\n{}\n\n" + FOOTER, MailReader()
+    for request, queue in requests(200):
+        content = pack("", wrapper.format(request, queue=queue))
+        reader.learn(content, list(TOPICS).index(queue), is_new=True)
+    assert reader.state() == reader_after(wrapper, 200, labelled=True).state()

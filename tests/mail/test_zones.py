@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
@@ -12,7 +13,7 @@ from stream_nb.mail.phrases import CLOSING, FORWARD, PHRASES
 from stream_nb.mail.reader import MailReader
 from stream_nb.mail.zones import counted_text, zones
 from stream_nb.text.tokens import Tokeniser, spelling
-from tests.mail.desk import counted, requests
+from tests.mail.desk import FOOTER, counted, reader_after, requests
 
 HEADER = "From: Kim <kim@example.com>\nSent: 3 March 2026 09:12\nTo: help@example.com\nSubject: Hi"
 WROTE = "On 3 March 2026 at 09:12, Kim <kim@example.com> wrote:"
@@ -158,3 +159,15 @@ def test_the_largest_ticket_of_any_make_is_marked(unit):
     content = pack(unit * MAX_SUBJECT, unit * MAX_TEXT)
     reader = MailReader()
     assert unmarked(reader.learn(reader.admit(content), 0)) == content
+
+
+def test_marks_are_the_same_singly_in_a_batch_and_on_threads():
+    random, reader = Random(1), reader_after("{}\n\n" + FOOTER, 30)
+    mails = [("", "One line"), ("Re: Lost", "Two"), ("", "Ünïcödé 退款\n> ᚠᚢᚦ")]
+    mails += [wrap(wrapper, "My card is lost", "Late", random) for wrapper in WRAPPERS.values()]
+    contents = [pack(*mail, [("plan", "free")] * (n % 2)) for n, mail in enumerate(mails)]
+    batches = [contents[:2], *(random.choices(contents, k=size) for size in range(0, 900, 30))]
+    with ThreadPoolExecutor(3) as pool:
+        marked = list(pool.map(reader.mark_all, batches))
+    assert marked == [list(map(reader.mark, batch)) for batch in batches]
+    assert list(map(reader.mark_all, marked)) == marked
