@@ -98,3 +98,11 @@ def test_an_interrupted_replay_goes_on_too(answered):
 
 def test_a_file_named_twice_is_answered_twice(answered):
     assert answered("abc", "abc") == "abcABC"
+
+
+def test_a_sheet_that_version_0_1_read_is_still_known(tmp_path):
+    mark = b"2 e55cc2f243ce426db0e48680e6c459acd77e337af17b9a324c827b7b981dc97d"
+    path = tmp_path / "tickets.csv"
+    path.write_text("id,text,label\na,Card lost,cards\nb,Café,login\nc,New,cards\n", "utf-8")
+    batches = read_files([str(path)], Settings(), Mode.LEARN, {"file/f61062ccce4b7546/0": mark})
+    assert [event.id for batch in batches for event in batch.records] == ["c"]

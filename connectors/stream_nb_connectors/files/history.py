@@ -5,39 +5,51 @@ A file that starts with exactly those records, under the same mapping, has been 
 """
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Final
+
+import msgspec
 
 from stream_nb.settings.inputs import MappingSettings
 from stream_nb_connectors.files.chunks import Chunk
 
 MAX_MARKS: Final = 10_000
 
+_pack = msgspec.msgpack.Encoder(enc_hook=repr).encode
+
+
+def _spelled(row: object) -> bytes:
+    """Version 0.1 spelled every row so, which takes longer than parsing it."""
+    return repr(row).encode()
+
+
+def _packed(row: object) -> bytes:
+    try:
+        return _pack(row)
+    except UnicodeError:
+        return _spelled(row)
+
 
 class Fingerprint:
     """Of the records so far, however they were cut into chunks."""
 
-    def __init__(self, settings: MappingSettings) -> None:
+    def __init__(self, settings: MappingSettings, spell: Callable[[Any], bytes] = _packed) -> None:
         mapping = settings.model_dump_json(
             include=set(MappingSettings.model_fields), exclude_defaults=True
         )
         self._digest = hashlib.sha256(mapping.encode())
-        self.count = 0
+        self._spell, self.count = spell, 0
 
     def add(self, records: Sequence[Any]) -> None:
         if records:
             is_json = isinstance(records[0], bytes)
-            self._digest.update(b"\n".join(records if is_json else map(_spell, records)))
+            self._digest.update(b"\n".join(records if is_json else map(self._spell, records)))
             self._digest.update(b"\n")
             self.count += len(records)
 
     @property
     def mark(self) -> bytes:
         return b"%d %b" % (self.count, self._digest.hexdigest().encode())
-
-
-def _spell(row: object) -> bytes:
-    return repr(row).encode()
 
 
 class History:
@@ -59,15 +71,19 @@ class History:
     def count_known(self, marks: Collection[bytes], chunks: Iterable[Chunk]) -> int:
         """Return how many records a file starts with that one of the marks covers."""
         stops = sorted({int(mark.split()[0]) for mark in marks}, reverse=True)
-        fingerprint, known = Fingerprint(self._settings), 0
+        fingerprints = [Fingerprint(self._settings, spell) for spell in (_packed, _spelled)]
+        known = count = 0
         for _, records in chunks:
-            while stops and (missing := stops[-1] - fingerprint.count) <= len(records):
-                fingerprint.add(records[:missing])
-                records, stop = records[missing:], stops.pop()
-                known = stop if fingerprint.mark in marks else known
+            while stops and records:
+                some, records = records[: stops[-1] - count], records[stops[-1] - count :]
+                count += len(some)
+                for fingerprint in fingerprints:
+                    fingerprint.add(some)
+                if count == stops[-1]:
+                    stops.pop()
+                    known = count if any(one.mark in marks for one in fingerprints) else known
             if not stops:
                 break
-            fingerprint.add(records)
         return known
 
     def remember(self, key: str, mark: bytes) -> dict[str, bytes | None]:
@@ -81,7 +97,7 @@ class History:
         return positions
 
     def _family(self, first_record: Any) -> str:
-        fingerprint = Fingerprint(self._settings)
+        fingerprint = Fingerprint(self._settings, _spelled)
         fingerprint.add([first_record])
         return f"{self._prefix}{fingerprint.mark[-16:].decode()}/"
 
