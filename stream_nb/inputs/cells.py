@@ -8,7 +8,7 @@ from typing import Any, Final
 from stream_nb.errors import BadRecord
 from stream_nb.inputs.plain_text import document_text
 
-_PLAIN: Final = (str, int, float, bool, type(None), datetime, date)
+_PLAIN: Final = frozenset({str, int, float, bool, type(None), datetime, date})
 # A reference is an object that holds its value under one of these keys.
 _REFERENCE_KEYS: Final = ("value", "display_value", "name")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
@@ -34,22 +34,22 @@ def simplify(value: Any) -> Any:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def read_cells(cells: dict[str, Any], with_labels: bool) -> dict[str, Any]:
-    """Undo what a sheet does to the values of a record."""
-    values = {}
-    for key, cell in cells.items():
-        cell = cell.strip() if isinstance(cell, str) else cell
-        # In a sheet, a column named `fields` is a column like any other.
-        if not isinstance(cell, str) or (cell and key != "fields"):
-            values[key] = _READERS[key](cell) if key in _READERS else cell
-    # A row with empty text is a ticket that says nothing, unless it is there to carry a label.
-    if ("text" in cells or "subject" in cells) and not (with_labels and "label" in values):
-        values.setdefault("text", "")
-    return values
+def read_column(key: str, cells: list[Any]) -> list[Any]:
+    """Undo what a sheet does to the values of one of the contract's keys. Empty cells are None.
+
+    >>> read_column("label", [" cards", "", "360001.0", 7])
+    ['cards', None, '360001', 7]
+    """
+    try:
+        cells = [cell or None for cell in map(str.strip, cells)]
+    except TypeError:
+        cells = [c.strip() or None if type(c) is str else c for c in map(simplify, cells)]
+    read = _READERS.get(key)
+    return [None if cell is None else read(cell) for cell in cells] if read else cells
 
 
 def _exact(cell: Any) -> Any:
-    if not isinstance(cell, str):
+    if type(cell) is not str or not ("." in cell or "+" in cell):
         return cell
     if "E+" in cell and _ROUNDED.fullmatch(cell):
         raise BadRecord(
@@ -65,8 +65,8 @@ def whole_number(cell: str) -> str:
 
 
 def _time(cell: Any) -> Any:
-    if not _SERIAL_DAY.fullmatch(days := str(cell)):
-        return cell
+    if isinstance(cell, date) or not _SERIAL_DAY.fullmatch(days := str(cell)):
+        return cell or None
     seconds = float(days.replace(",", ".")) * timedelta(days=1).total_seconds()
     return _SHEET_EPOCH + timedelta(seconds=round(seconds))
 

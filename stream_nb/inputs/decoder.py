@@ -3,7 +3,8 @@
 A decoder remembers nothing about earlier records, so that a restart changes no result.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Final, Self
 
 import msgspec
@@ -24,6 +25,7 @@ Headers = Iterable[tuple[str, bytes | None]]
 
 _SCHEMA_HEADER: Final = "__value_schema_id"
 _LAST_FRAME_MARK: Final = 0x01
+_TOO_SHORT_TO_BE_DEEP: Final = 2 * MAX_DEPTH
 
 
 class _PlainRecord(Record, gc=False):
@@ -91,6 +93,19 @@ class Decoder:
         result = self.from_mapping(record, mode, origin, number)
         return [] if result is None else [result]
 
+    def from_lines(
+        self, values: Sequence[bytes], mode: Mode, origin: str, numbers: Sequence[int]
+    ) -> Sequence[Event | Rejected | None]:
+        """As `from_json` for each value, but quicker if all are short and clean."""
+        longest = max(map(len, values), default=0)
+        if self._is_contract and longest <= min(self._limit, _TOO_SHORT_TO_BE_DEEP):
+            with suppress(ValueError, RecursionError):
+                return self._as_written(map(_decode_record, values), mode, origin, numbers)
+        return [
+            self.from_json(value, mode, origin, number)
+            for value, number in zip(values, numbers, strict=True)
+        ]
+
     def from_json(
         self, value: bytes, mode: Mode, origin: str, number: int
     ) -> Event | Rejected | None:
@@ -103,7 +118,7 @@ class Decoder:
                 record = _decode_record(value)
                 if type(text := record.text) is str:
                     size -= len(text)
-                if size > 2 * MAX_DEPTH:
+                if size > _TOO_SHORT_TO_BE_DEEP:
                     check_depth(value)
                 event = to_event(record, mode, origin, number, self._calendar)
                 if self._marks_exports and event.content is not None:
@@ -117,16 +132,45 @@ class Decoder:
             return rejected(error, f"{origin} {number}")
         return self.from_mapping(data, mode, origin, number)
 
+    def from_rows(
+        self, rows: Sequence[Any], mode: Mode, origin: str, numbers: Sequence[int]
+    ) -> Sequence[Event | Rejected | None]:
+        """Decode rows of a sheet. One that could not be read is given as its BadRecord."""
+        whole = [row for row in rows if type(row) is dict]
+        records = self._mapper.records(whole, mode) or []
+        if len(records) == len(rows) and self._mapper.only_names_columns:
+            with suppress(BadRecord):
+                return self._as_written(records, mode, origin, numbers)
+        ready = iter(records)
+        return [
+            self.from_mapping(row, mode, origin, number, next(ready, None))
+            if type(row) is dict
+            else rejected(row, f"{origin} {number}")
+            for row, number in zip(rows, numbers, strict=True)
+        ]
+
     def from_mapping(
-        self, data: object, mode: Mode, origin: str, number: int
+        self, data: object, mode: Mode, origin: str, number: int, record: Record | None = None
     ) -> Event | Rejected | None:
         try:
-            event = None if data is None else self._mapper.event(data, mode, origin, number)
+            event = None if data is None else self._mapper.event(data, mode, origin, number, record)
         except BadRecord as error:
             return rejected(error, f"{origin} {number}")
         if event is None:
             self.skipped += 1
         return event
+
+    def _as_written(
+        self, records: Iterable[Record], mode: Mode, origin: str, numbers: Sequence[int]
+    ) -> list[Event]:
+        calendar = self._calendar
+        events = [
+            to_event(record, mode, origin, number, calendar)
+            for record, number in zip(records, numbers, strict=True)
+        ]
+        for event in events if self._marks_exports else ():
+            event.from_export = event.content is not None
+        return events
 
     def _from_frame(
         self, framed: bytes, topic: str, mode: Mode, origin: str, number: int

@@ -1,7 +1,9 @@
 """Kafka Connect's wrapper and Debezium's change envelope, which may hold a record of any shape."""
 
 from collections.abc import Mapping
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
+
+import msgspec
 
 from stream_nb.errors import BadRecord
 
@@ -11,7 +13,7 @@ _ROW_OPERATIONS: Final = ("c", "u", "d", "r")
 _OTHER_OPERATIONS: Final = ("t", "m")
 
 
-class Opened(NamedTuple):
+class Opened(msgspec.Struct, gc=False):
     row: Mapping[str, Any] | None
     """None if the record is about no ticket: a tombstone, a truncation or a message."""
     operation: str | None = None
@@ -23,8 +25,8 @@ class Opened(NamedTuple):
 def open_envelope(record: Mapping[str, Any]) -> Opened:
     """Return the row inside a record, or the record itself if it has no envelope.
 
-    >>> open_envelope({"payload": {"op": "d", "before": {"id": 7}, "after": None}})[:2]
-    ({'id': 7}, 'd')
+    >>> open_envelope({"payload": {"op": "d", "before": {"id": 7}, "after": None}})
+    Opened(row={'id': 7}, operation='d', before={'id': 7}, time=None)
     """
     if "payload" in record and record.keys() <= {"schema", "payload"}:
         if record["payload"] is None:
@@ -42,13 +44,17 @@ def open_envelope(record: Mapping[str, Any]) -> Opened:
     return Opened(row, operation, before if isinstance(before, dict) else None, record.get("ts_ms"))
 
 
+def is_flattened(row: Mapping[str, Any]) -> bool:
+    return "__deleted" in row or "__op" in row
+
+
 def open_flattened(row: Mapping[str, Any]) -> Opened:
     """Debezium's flattening leaves the row, and notes in it what happened.
 
     >>> open_flattened({"id": 7, "__deleted": "true"}).operation
     'd'
     """
-    if "__deleted" not in row and "__op" not in row:
+    if not is_flattened(row):
         return Opened(row)
     operation = "d" if str(row.get("__deleted")).lower() == "true" else row.get("__op")
     sent_at = row.get("__source_ts_ms") or row.get("__ts_ms")

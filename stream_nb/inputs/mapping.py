@@ -5,15 +5,17 @@ chosen it or the ticket is closed in it, and only creations are routed.
 """
 
 from collections import Counter
-from collections.abc import Mapping
-from enum import Enum, auto
-from typing import Any, Final
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Final, Literal
 
+from stream_nb.errors import BadRecord
 from stream_nb.events import Event, Mode
-from stream_nb.inputs.envelopes import Opened
-from stream_nb.inputs.parts import Context, Parts
-from stream_nb.inputs.records import Record, checked_id
-from stream_nb.inputs.shapes import Shape
+from stream_nb.inputs.envelopes import Opened, is_flattened, open_envelope, open_flattened
+from stream_nb.inputs.made_ids import MadeIds
+from stream_nb.inputs.parts import Context, Parts, Row
+from stream_nb.inputs.records import Record, checked_id, to_event
+from stream_nb.inputs.shapes import COLUMN_SETTINGS, load_preset, shapes_of, sheet_shape
 from stream_nb.settings import Settings
 from stream_nb.settings.inputs import MappingSettings
 
@@ -27,79 +29,111 @@ _MAPS_NOTHING: Final = {
     for name, field in MappingSettings.model_fields.items()
     if name not in ("date_order", "time_zone")
 }
+_NAME_COLUMNS: Final = frozenset({*COLUMN_SETTINGS.values(), "field_column"})
+_ROUTE, _LEARN, _PREDICT = Mode.ROUTE, Mode.LEARN, Mode.PREDICT
 
-
-class _Kind(Enum):
-    CREATION = auto()
-    MOVE = auto()
-    """An update that is known to have changed the queue."""
-    UPDATE = auto()
-    """An update that may have changed it."""
-    UNMARKED = auto()
-    """The ticket as it stands, new or not, on a stream of updates."""
-    PLAIN = auto()
-    """An event of the contract, or a row of an export."""
-    OTHER = auto()
+_Kind = Literal["creation", "move", "update", "unmarked", "plain", "other"]
+"""A move is an update that is known to have changed the queue. Unmarked is the ticket as it stands,
+new or not, on a stream of updates. Plain is an event of the contract, or a row of an export."""
 
 
 class Mapper:
     def __init__(self, settings: Settings, context: Context) -> None:
         self.notes: Counter[str] = Counter()
         """How often a queue was there but was not taken for the label, by the reason."""
-        self._settings, self._context = settings, context
-        self._parts = Parts(settings, context)
-        self.calendar = self._parts.calendar
+        self._settings, self._is_export, columns = settings, context.is_export, context.columns
+        self._is_sheet = columns is not None
+        self._wrappers = load_preset(settings.format).get("wrappers", ())
+        shapes = shapes_of(settings) if columns is None else [sheet_shape(settings, columns)]
+        *self._special, self._usual = (Parts(shape, settings, context) for shape in shapes)
+        self._made_ids = MadeIds() if context.makes_ids else None
+        self.calendar = self._usual.calendar
         self.marks_exports = context.is_export and not settings.read_again
         self._is_helpdesk = settings.format != "events"
         self._follows_updates = bool(
             self._is_helpdesk or settings.update_when or settings.closed_when
         )
-        self.is_contract = (context.columns, context.makes_ids) == (None, False) and all(
-            getattr(settings, name) == default for name, default in _MAPS_NOTHING.items()
-        )
+        given = {name for name, usual in _MAPS_NOTHING.items() if getattr(settings, name) != usual}
+        self.only_names_columns = not context.makes_ids and given <= _NAME_COLUMNS
+        """Then the records of a sheet mean what they say."""
+        self.is_contract = not (self._is_sheet or context.makes_ids or given)
 
-    def event(self, data: object, mode: Mode, origin: str, number: int) -> Event | None:
-        """Return the record's event, or None if it is irrelevant. Raises BadRecord."""
-        opened = self._parts.open(data)
+    def records(self, rows: Sequence[Row], mode: Mode) -> list[Record] | None:
+        """Read the cells of a sheet's rows in one go. None if they must be read singly."""
+        if self._is_sheet and rows and not is_flattened(rows[0]):
+            with suppress(BadRecord):
+                return self._usual.records(rows, mode)
+        return None
+
+    def event(
+        self, data: object, mode: Mode, origin: str, number: int, record: Record | None = None
+    ) -> Event | None:
+        """Return the data's event, or None if it is irrelevant. Raises BadRecord.
+
+        A row may come with the record that `records` has made of it.
+        """
+        opened = self._open(data)
         if (row := opened.row) is None:
             return None
-        shape = self._parts.shape_of(row)
+        for parts in self._special:
+            if parts.shape.holds("shape", row):
+                break
+        else:
+            parts = self._usual
+        shape = parts.shape
         if shape.holds("ignored", row):
             return None
         is_final = opened.operation == "d" or shape.holds("deleted", row)
         if is_final or shape.holds("trashed", row):
-            event = self._parts.deletion(shape, row, mode, is_final)
-        elif ticket := self._ticket(shape, opened, row, mode):
+            event = parts.deletion(row, mode, is_final)
+        elif ticket := self._ticket(parts, opened, row, mode, record):
             event = ticket
         else:
             return None
         event.origin, event.number = origin, number
-        self._parts.identify(event, shape, row)
+        parts.identify(event, row)
         return event
 
+    def _open(self, data: object) -> Opened:
+        if not (type(data) is dict or isinstance(data, Mapping)):
+            got = "an array" if isinstance(data, list) else "a single value"
+            raise BadRecord(f"expected a JSON object, got {got}")
+        if self._is_sheet:
+            return open_flattened(data)
+        for wrapper in self._wrappers:
+            if "id" not in data and isinstance(inner := data.get(wrapper), dict):
+                data = inner
+        return open_envelope(data)
+
     def _ticket(
-        self, shape: Shape, opened: Opened, row: Mapping[str, Any], mode: Mode
+        self, parts: Parts, opened: Opened, row: Row, mode: Mode, record: Record | None
     ) -> Event | None:
-        kind = self._kind(shape, opened, row, mode)
-        is_plain = kind is _Kind.PLAIN
+        kind, shape = self._kind(parts, opened, row, mode), parts.shape
+        is_plain = kind == "plain"
         # In a helpdesk's export too, an open ticket may sit where the router has put it.
         has_status = not is_plain or (self._is_helpdesk and "closed" in shape.conditions)
         is_closed = has_status and shape.holds("closed", row)
-        if kind is _Kind.OTHER and not is_closed:
+        if kind == "other" and not is_closed:
             return None
-        is_chosen = kind in (_Kind.CREATION, _Kind.MOVE)
-        if not is_chosen and mode is not Mode.PREDICT and shape.holds("dismissed", row):
+        is_chosen = kind in ("creation", "move")
+        if not is_chosen and mode is not _PREDICT and shape.holds("dismissed", row):
             self.notes[DISMISSED] += 1
             return None
-        if (record := self._record(shape, row, opened, mode, is_plain)) is None:
+        record = record or parts.record(row, mode)
+        record.created_at = record.created_at or opened.time
+        record.labeled_at = record.labeled_at or opened.time
+        if not self._choose_queue(parts, record, mode, is_plain):
             return None
         restores = bool(shape.holds("restored", row))
-        if not (is_plain or kind is _Kind.CREATION or (kind is _Kind.UNMARKED and not is_closed)):
-            if mode is Mode.PREDICT or (record.label is None and not restores):
+        if not (is_plain or kind == "creation" or (kind == "unmarked" and not is_closed)):
+            if mode is _PREDICT or (record.label is None and not restores):
                 return None
-            mode = Mode.LEARN
+            mode = _LEARN
 
-        event = self._parts.event(record, shape, mode)
+        if self._made_ids and record.id is None:
+            event = self._made_ids.event(record, parts.calendar, mode)
+        else:
+            event = to_event(record, mode, calendar=parts.calendar)
         event.restores = restores
         event.dated_on_arrival = opened.time is not None and record.created_at is opened.time
         event.from_export = is_plain and self.marks_exports and event.content is not None
@@ -108,22 +142,19 @@ class Mapper:
             event.actor = None
         elif is_plain:
             event.provisional = has_status and event.content is not None
-            if event.provisional and mode is Mode.ROUTE:
+            if event.provisional and mode is _ROUTE:
                 event.intake = event.label
-        elif event.content is not None or kind is not _Kind.CREATION:
+        elif event.content is not None or kind != "creation":
             return self._open_ticket(event, kind, by_author=shape.holds("by_author", row))
         return event
 
-    def _record(
-        self, shape: Shape, row: Mapping[str, Any], opened: Opened, mode: Mode, is_plain: bool
-    ) -> Record | None:
-        """Return the record with its one queue, or None if it says nothing of use."""
-        record = self._parts.record(shape, row, opened.time, mode)
-        has_content = (record.subject, record.text, record.fields) != (None, None, None)
+    def _choose_queue(self, parts: Parts, record: Record, mode: Mode, is_plain: bool) -> bool:
+        """Leave the record its one queue. Returns whether it says anything of use."""
+        has_content = not (record.text is None and record.subject is None and record.fields is None)
         may_lack_queue = not is_plain or (record.label and self._settings.label_prefix)
-        if mode is Mode.PREDICT and has_content:
+        if mode is _PREDICT and has_content:
             record.label = None
-        elif not isinstance(label := self._parts.pick(record.label), list):
+        elif not isinstance(label := parts.pick(record.label), list):
             record.label = label
         elif not is_plain or (has_content and not self.is_contract):
             self.notes[SEVERAL_QUEUES] += 1
@@ -131,42 +162,42 @@ class Mapper:
         if not has_content and record.label is None and may_lack_queue and not record.deleted:
             # Without an id it is no quiet update, but a record of some other shape.
             checked_id(record.id)
-            return None
-        return record
+            return False
+        return True
 
     def _open_ticket(self, event: Event, kind: _Kind, by_author: bool) -> Event:
-        if by_author and kind is not _Kind.CREATION and _is_at_filing(event):
+        if by_author and kind != "creation" and _is_at_filing(event):
             return Event(event.id, mode=event.mode, intake=event.label)
-        if kind is not _Kind.MOVE:
+        if kind != "move":
             event.intake = event.label
-        if kind is _Kind.CREATION:
+        if kind == "creation":
             event.label = None
         else:
-            by_person = kind is _Kind.MOVE and event.actor and self._settings.ignore_actors
+            by_person = kind == "move" and event.actor and self._settings.ignore_actors
             event.provisional = not by_person
         return event
 
-    def _kind(self, shape: Shape, opened: Opened, row: Mapping[str, Any], mode: Mode) -> _Kind:
-        is_export = self._context.is_export or mode in (Mode.LEARN, Mode.PREDICT)
+    def _kind(self, parts: Parts, opened: Opened, row: Row, mode: Mode) -> _Kind:
+        shape, is_export = parts.shape, self._is_export or mode is _LEARN or mode is _PREDICT
         if opened.operation == "c":
-            return _Kind.CREATION
+            return "creation"
         if opened.operation == "r":
-            return _Kind.PLAIN if is_export else _Kind.UPDATE
+            return "plain" if is_export else "update"
         if opened.operation == "u":
             label = shape.values.get("label")
             if not (label and opened.before) or (old := label(opened.before)) in (None, "", 0):
-                return _Kind.UPDATE
-            return _Kind.OTHER if old == label(row) else _Kind.MOVE
+                return "update"
+            return "other" if old == label(row) else "move"
         if shape.holds("creation", row):
-            return _Kind.CREATION
+            return "creation"
         if moved := shape.holds("move", row):
             is_named = isinstance(moved, str | list)
-            return _Kind.OTHER if is_named and not self._parts.pick(moved) else _Kind.MOVE
+            return "other" if is_named and not parts.pick(moved) else "move"
         if shape.holds("update", row):
-            return _Kind.UPDATE
+            return "update"
         if "creation" in shape.conditions:
-            return _Kind.OTHER
-        return _Kind.UNMARKED if self._follows_updates and not is_export else _Kind.PLAIN
+            return "other"
+        return "unmarked" if self._follows_updates and not is_export else "plain"
 
 
 def _is_at_filing(event: Event) -> bool:

@@ -3,7 +3,6 @@
 import functools
 import re
 from collections.abc import Callable, Mapping
-from operator import methodcaller
 from typing import Any
 
 from stream_nb.errors import BadRecord, SettingsError
@@ -13,22 +12,28 @@ Path = Callable[[Mapping[str, Any]], Any]
 _DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 
 
+def column(name: str) -> Path:
+    return lambda record: record.get(name)
+
+
 def compile_path(source: str) -> Path:
     """Return the key of this name if a record has one, and otherwise the expression's value.
 
     >>> compile_path("Issue key")({"Issue key": "A-1"}), compile_path("a[].b")({"a": [{"b": 1}]})
     ('A-1', [1])
     """
+    if source.isidentifier():
+        return column(source)
     try:
         search = compile_expression(source)
     except SettingsError:
-        return methodcaller("get", source)
+        return column(source)
     return lambda record: record[source] if source in record else search(record)
 
 
 def compile_expression(source: str) -> Path:
     if _DOTTED.fullmatch(source):
-        return _follow(source.split(".")) if "." in source else methodcaller("get", source)
+        return _follow(source.split(".")) if "." in source else column(source)
     import jmespath.visitor
 
     try:

@@ -77,7 +77,7 @@ def content_of(record: Record) -> bytes | None:
 
 
 def checked_id(value: Scalar) -> str:
-    ticket_id = as_text(value)
+    ticket_id = value.strip() if type(value) is str and value.isascii() else as_text(value)
     if not 0 < len(ticket_id) <= MAX_ID:
         raise BadRecord(
             f"`id` has {len(ticket_id)} characters, expected at most {MAX_ID}"

@@ -3,11 +3,12 @@
 import functools
 import tomllib
 from collections.abc import Mapping
-from operator import methodcaller
 from pathlib import Path as FilePath
-from typing import Any, Final, NamedTuple, get_args
+from typing import Any, Final, get_args
 
-from stream_nb.inputs.paths import Path, compile_expression, compile_path
+import msgspec
+
+from stream_nb.inputs.paths import Path, column, compile_expression, compile_path
 from stream_nb.settings.inputs import MappingSettings
 
 FORMATS: Final[tuple[str, ...]] = get_args(MappingSettings.model_fields["format"].annotation)
@@ -30,7 +31,7 @@ _CONDITION_SETTINGS: Final = {
 }
 
 
-class Shape(NamedTuple):
+class Shape(msgspec.Struct, frozen=True):
     """One form of record. `presets/events.toml` explains the conditions."""
 
     values: Mapping[str, Path]
@@ -75,10 +76,9 @@ def shapes_of(settings: MappingSettings) -> list[Shape]:
 
 def sheet_shape(settings: MappingSettings, columns: Mapping[str, str]) -> Shape:
     """Return the shape of a sheet's rows, given the columns found for the preset's own keys."""
-    values: dict[str, Path] = {key: methodcaller("get", key) for key in ("fields", "deleted")}
-    values |= {key: methodcaller("get", column) for key, column in columns.items()}
+    values = {key: column(name) for key, name in columns.items()}
     conditions = {
-        name: functools.partial(_has_cell, found)
+        name: _has_cell(found)
         for name, cells in cell_conditions(settings).items()
         if (found := {columns[key]: cells[key] for key in cells.keys() & columns.keys()})
     }
@@ -137,13 +137,21 @@ def _with_settings(shape: Shape, settings: MappingSettings) -> Shape:
     )
 
 
-def _has_cell(wanted: Mapping[str, list[str]], row: Mapping[str, Any]) -> bool:
+def _has_cell(wanted: Mapping[str, list[str]]) -> Path:
     """Whether a column has one of its values. `*` before and after one finds it within a cell."""
-    for column, values in wanted.items():
-        cell = str(row.get(column, "")).strip().casefold()
-        if cell in values or any(v[0] == "*" and v[1:-1] in cell for v in values):
-            return True
-    return False
+    sought = [
+        (name, frozenset(values), [value[1:-1] for value in values if value[0] == "*"])
+        for name, values in wanted.items()
+    ]
+
+    def has_cell(row: Mapping[str, Any]) -> bool:
+        for name, wholes, parts in sought:
+            cell = str(row.get(name, "")).strip().casefold()
+            if cell in wholes or (parts and any(map(cell.__contains__, parts))):
+                return True
+        return False
+
+    return has_cell
 
 
 def _given(settings: MappingSettings, names: Mapping[str, str]) -> dict[str, str]:

@@ -55,7 +55,9 @@ def read_local_time(value: Any, key: str, calendar: Calendar) -> tuple[float | N
             moment = datetime.combine(moment, time())
         if isinstance(moment, datetime):
             if moment.tzinfo is None:
-                moment, is_local = moment.replace(tzinfo=calendar.zone or UTC), not calendar.zone
+                # This is several times as fast as `replace`.
+                moment = datetime.combine(moment, moment.time(), calendar.zone or UTC)
+                is_local = not calendar.zone
             seconds = moment.timestamp()
         else:
             seconds = math.nan if isinstance(moment, bool) else float(moment)

@@ -101,16 +101,16 @@ def _holds_ids(source: str, rows: Rows, used: Mapping[str, str], settings: Setti
     """Whether the column that was taken for the id will do. Says so if it repeats."""
     if settings.id_column is not None or (column := used.get("id")) is None:
         return True
-    firsts: dict[str, bytes] = {}
-    clashes = 0
+    firsts: dict[str, Mapping[str, Any]] = {}
+    clashes, subject, text = 0, used.get("subject", ""), used.get("text", "")
     for row in rows:
-        ticket_id, subject, text = (
-            str(row.get(used.get(key, "")) or "") for key in ("id", "subject", "text")
-        )
-        if ticket_id and (subject or text):
-            content = pack(subject, text)
-            first = firsts.setdefault(ticket_id, content)
-            clashes += not is_same_ticket(first, None, content, None)
+        if (ticket_id := row.get(column)) and (row.get(subject) or row.get(text)):
+            first = firsts.setdefault(str(ticket_id), row)
+            if first is not row:
+                one, other = (
+                    pack(str(r.get(subject) or ""), str(r.get(text) or "")) for r in (first, row)
+                )
+                clashes += not is_same_ticket(one, None, other, None)
     if not clashes:
         return True
     is_doubtful = (

@@ -6,7 +6,7 @@ the end of its last file, so only an interrupted run leaves any.
 """
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 from stream_nb.events import Event, Mode
@@ -20,7 +20,7 @@ from stream_nb_connectors.files.opening import OpenFile
 _log = logging.getLogger(__name__)
 
 Outcome = Event | Rejected | None
-Decoded = Iterator[tuple[Chunk, list[Outcome]]]
+Decoded = Iterator[tuple[Chunk, Sequence[Outcome]]]
 Reopen = Callable[[], AbstractContextManager[OpenFile]]
 
 
@@ -90,7 +90,7 @@ def _count(history: History, marks: Mapping[str, bytes], reopen: Reopen) -> int:
         return history.count_known(set(marks.values()), file.contents.chunks)
 
 
-def _replayed(outcomes: list[Outcome]) -> Iterator[Event | Rejected]:
+def _replayed(outcomes: Sequence[Outcome]) -> Iterator[Event | Rejected]:
     for outcome in filter(None, outcomes):
         if not isinstance(outcome, Event):
             yield outcome

@@ -1,7 +1,7 @@
 """Parquet, a few rows at a time. A small file may hold huge rows, so their size comes first."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice, repeat
 from typing import Any, BinaryIO, Final
 
 import pyarrow
@@ -9,9 +9,8 @@ import pyarrow.compute
 import pyarrow.parquet
 
 from stream_nb.errors import InputError
-from stream_nb_connectors.files.chunks import CHUNK_BYTES, Contents, in_chunks
+from stream_nb_connectors.files.chunks import CHUNK_BYTES, CHUNK_RECORDS, Contents, in_chunks
 
-_ROWS_AT_ONCE: Final = 256
 _BYTES_AT_ONCE: Final = 2**25
 # The library unpacks a page whole, and writers put this many values in one whatever their size.
 _VALUES_IN_PAGE: Final = 1024
@@ -34,17 +33,20 @@ def _open(file: BinaryIO, **options: Any) -> Any:
 
 
 def _rows(source: str, file: BinaryIO, table: Any) -> Iterator[tuple[int, dict[str, Any], int]]:
-    number = 0
+    number, stored = 0, table.schema_arrow
+    schema = pyarrow.schema(map(_in_microseconds, stored))
+    # Asking for this makes every column several times as slow.
+    maps = "strict" if any(map(_has_map, stored.types)) else None
     try:
         for group in range(table.num_row_groups):
             largest = _largest_row(source, file, table, group)
-            at_once = max(1, min(_ROWS_AT_ONCE, _BYTES_AT_ONCE // max(largest, 1)))
+            at_once = max(1, min(CHUNK_RECORDS, _BYTES_AT_ONCE // max(largest, 1)))
             for batch in table.iter_batches(at_once, row_groups=[group], use_threads=False):
                 size = batch.nbytes // max(len(batch), 1)
-                batch = batch.cast(pyarrow.schema(map(_in_microseconds, batch.schema)), safe=False)
-                for row in batch.to_pylist(maps_as_pydicts="strict"):
-                    number += 1
-                    yield number, row, size
+                timed = batch if schema == stored else batch.cast(schema, safe=False)
+                rows = timed.to_pylist(maps_as_pydicts=maps)
+                yield from zip(count(number + 1), rows, repeat(size))
+                number += len(rows)
     except (pyarrow.ArrowException, ValueError, KeyError, OverflowError) as error:
         raise _unreadable(source, error) from None
 
@@ -70,7 +72,7 @@ def _largest_row(source: str, file: BinaryIO, table: Any, index: int) -> int:
         if "DELTA_BYTE_ARRAY" in column.encodings:
             # Each value is stored as its difference from the last, so none exceeds their sum.
             longest = stored
-        elif column.has_dictionary_page and stored > _BYTES_AT_ONCE // _ROWS_AT_ONCE:
+        elif column.has_dictionary_page and stored > _BYTES_AT_ONCE // CHUNK_RECORDS:
             coded = _open(file, metadata=table.metadata, read_dictionary=[path])
             for first in islice(coded.iter_batches(1, [index], [path], use_threads=False), 1):
                 longest = max(longest, _longest_entry(first.column(0)))
@@ -87,6 +89,11 @@ def _longest_entry(values: Any) -> int:
     if pyarrow.types.is_struct(values.type):
         return max(map(_longest_entry, values.flatten()), default=0)
     return _longest_entry(values.values) if hasattr(values, "values") else 0
+
+
+def _has_map(kind: Any) -> bool:
+    inner = (kind.field(at).type for at in range(kind.num_fields))
+    return pyarrow.types.is_map(kind) or any(map(_has_map, inner))
 
 
 def _in_microseconds(field: Any) -> Any:

@@ -13,7 +13,7 @@ from stream_nb.inputs.json_values import parse_json
 from stream_nb.inputs.mapping import DISMISSED
 from stream_nb.inputs.parts import Context
 from stream_nb.ports import Batch
-from stream_nb.results import Rejected, rejected
+from stream_nb.results import Rejected
 from stream_nb.settings import Settings
 from stream_nb_connectors.files.layout import fit_decoder
 from stream_nb_connectors.files.once import Decoded, Once, Outcome
@@ -113,15 +113,10 @@ def _decode(
         return
     sample = [record for chunk in first for record in chunk.records]
     decoder = fit_decoder(file, sample, settings, mode, context, needs_labels)
-    decode = decoder.from_json if columns is None else decoder.from_mapping
+    decode = decoder.from_lines if columns is None else decoder.from_rows
     origin, tally = f"{file.name} {unit}", _Tally(file.name)
     for count, chunk in enumerate(chain(first, chunks)):
-        outcomes = [
-            rejected(record, f"{origin} {number}")
-            if type(record) is BadRecord
-            else decode(record, mode, origin, number)
-            for number, record in zip(*chunk, strict=True)
-        ]
+        outcomes = decode(chunk.records, mode, origin, chunk.numbers)
         yield chunk, outcomes
         tally.add(outcomes)
         tally.check(at_least=_ENOUGH_TO_JUDGE if file.is_live or count < _ENOUGH_CHUNKS else 1)
@@ -138,7 +133,7 @@ class _Tally:
         self._records = self._rejected = 0
         self._latest: Rejected | None = None
 
-    def add(self, outcomes: list[Outcome]) -> None:
+    def add(self, outcomes: Sequence[Outcome]) -> None:
         rejections = [outcome for outcome in outcomes if type(outcome) is dict]
         self._records += len(outcomes)
         self._rejected += len(rejections)
