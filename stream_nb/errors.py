@@ -22,4 +22,4 @@ class StateError(StreamNBError):
 
 
 class ServiceError(StreamNBError):
-    """A broker or a schema registry cannot be reached, or refuses."""
+    """A broker, a helpdesk or another service cannot be reached, or refuses."""

@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 # `pytest -m quick` runs all but these, and those that need another program or a download.
 # Each is the start of a test's id. `pytest -m quick --durations 20` shows what else to add.
 SLOW = (
-    "tests/benchmarks/",
+    "tests/benchmarks/test_benchmarks.py::test_the_command",
     "tests/cli/test_demo_and_serve.py",
     "tests/cli/test_run.py",
     "tests/decision/test_feedback.py",

@@ -33,7 +33,7 @@ _EXCERPT: Final = 100  # Characters of a ticket.
 @click.command("alerts")
 @click.argument("action", type=click.Choice(list(_NAMES)), default="list")
 @click.argument("names", nargs=-1)
-@click.option("--limit", type=click.IntRange(1), default=20, help="How many alerts to list.")
+@click.option("--limit", type=click.IntRange(1), default=20, help="Alerts to list. [default: 20]")
 @click.option("--json", "as_json", is_flag=True, help="Write alerts or tickets as JSON lines.")
 @click.option("--actor", help="Who gives the labels, for `undo`. By default alert:ALERT_ID.")
 @with_settings(KafkaSettings)
