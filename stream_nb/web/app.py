@@ -107,8 +107,9 @@ def create_app(
     @app.get(READY_PATH, tags=["Operate"], responses={503: {"description": "Not ready"}})
     def ready() -> dict[str, bool]:
         """Whether this worker has its model, and can route and store. Needs no token."""
-        if not (health := service.health()).ready:
-            raise HTTPException(503, health.fault or "not ready")
+        if not service.health().ready:
+            # A fault's text can hold a path or an address, so it is for those with the token.
+            raise HTTPException(503, "not ready; `/status` and the log say why")
         return {"ready": True}
 
     @app.get("/metrics", tags=["Operate"], response_class=Response)

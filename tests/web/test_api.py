@@ -136,7 +136,9 @@ def test_a_write_that_cannot_be_stored_is_not_acknowledged_and_can_be_retried(st
         response = client.post("/events", json=record)
         assert client.get("/status").json()["examples"] == 0
         readiness = client.get("/readyz")
-        assert (readiness.status_code, readiness.json()["detail"]) == (503, "the disk is full")
+        assert readiness.status_code == 503
+        assert "disk" not in readiness.text  # It needs no token, and a fault may name a path.
+        assert client.get("/status").json()["fault"] == "the disk is full"
         assert client.post("/predict", json=INVOICE).status_code == 200
     assert (response.status_code, response.json()) == (503, refusal)
     assert client.post("/events", json=record).status_code == 200
