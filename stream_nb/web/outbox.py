@@ -30,11 +30,17 @@ class Retry(Order):
     key: str | None = None
 
 
+def _summary(channel: Channel) -> ChannelSummary:
+    status = channel.status()
+    has_failed = status["counts"].get("failed")
+    return {
+        **status,
+        "failures": channel.deliveries("failed", _FAILURES_IN_STATUS) if has_failed else [],
+    }
+
+
 def summaries(channels: Sequence[Channel]) -> list[ChannelSummary]:
-    return [
-        {**channel.status(), "failures": channel.deliveries("failed", _FAILURES_IN_STATUS)}
-        for channel in channels
-    ]
+    return [_summary(channel) for channel in channels]
 
 
 def add_outbox_routes(app: FastAPI, channels: Sequence[Channel]) -> None:

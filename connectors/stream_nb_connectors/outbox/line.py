@@ -12,6 +12,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Mapping
+from operator import attrgetter, itemgetter
 from typing import Final, Literal, get_args
 
 import msgspec
@@ -49,7 +50,19 @@ class Job(msgspec.Struct, omit_defaults=True):
     """The ticket's version before a write whose outcome may not be known."""
 
 
+class _Stamp(msgspec.Struct, gc=False):
+    """As much of a job as counting and ordering need. It is read several times more quickly."""
+
+    time: float
+    state: DeliveryState = "waiting"
+
+
 _decode = msgspec.json.Decoder(Job).decode
+_decode_stamps = msgspec.json.Decoder(_Stamp).decode_lines
+
+
+def _stamps(rows: Mapping[str, bytes]) -> list[_Stamp]:
+    return _decode_stamps(b"\n".join(rows.values()))
 
 
 class Line:
@@ -120,7 +133,8 @@ class Line:
         return is_news
 
     def status(self) -> ChannelStatus:
-        counts = Counter(job.state for job in (self.ended() | self.waiting()).values())
+        counts = Counter(map(attrgetter("state"), _stamps(self.outbox.rows(self._ended))))
+        counts["waiting"] = len(self.outbox.rows(self._waiting))
         problems = sorted({row.decode() for row in self.outbox.rows(self._problems).values()})
         return {
             "name": self.name,
@@ -131,10 +145,15 @@ class Line:
         }
 
     def deliveries(self, state: DeliveryState | None = None, limit: int = 100) -> list[Delivery]:
-        jobs = [
-            (k, j) for k, j in (self.ended() | self.waiting()).items() if state in (None, j.state)
+        found = [
+            (stamp.time, key.removeprefix(prefix), row)
+            for prefix in (self._ended, self._waiting)
+            if (rows := self.outbox.rows(prefix))
+            for (key, row), stamp in zip(rows.items(), _stamps(rows), strict=True)
+            if state in (None, stamp.state)
         ]
-        jobs.sort(key=lambda item: item[1].time, reverse=True)
+        found.sort(key=itemgetter(0), reverse=True)
+        jobs = [(key, _decode(row)) for _, key, row in found[:limit]]
         return [
             {
                 "key": key,
@@ -146,7 +165,7 @@ class Line:
                 "attempts": job.attempts,
                 "time": format_time(job.time),
             }
-            for key, job in jobs[:limit]
+            for key, job in jobs
         ]
 
     def prune(self, keep_sent: float = 0) -> None:
