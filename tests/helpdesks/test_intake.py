@@ -2,6 +2,8 @@
 
 import json
 import time
+from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 from hypothesis import given, settings
@@ -170,3 +172,15 @@ def test_two_groups_of_one_name_stay_apart(rig, desk):
     ticket = rig.start([]).open(VAGUE)
     rig.move(ticket, "Login")
     assert rig.stored(ticket)["label"] == "billing (104)"
+
+
+@only(Zendesk)
+def test_polling_misses_nothing_when_the_helpdesks_clock_is_behind(rig, desk, monkeypatch):
+    behind = 3600
+    monkeypatch.setattr(
+        BaseHTTPRequestHandler, "date_time_string", lambda _: formatdate(time.time() - behind)
+    )
+    rig.start()
+    ticket = desk.open(VAGUE, age=behind)
+    rig.poll()
+    assert rig.stored(ticket)

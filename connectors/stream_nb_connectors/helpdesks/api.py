@@ -18,7 +18,7 @@ from stream_nb_connectors.helpdesks.vendor import Listing, Vendor, evaluate
 from stream_nb_connectors.outbox.failures import Refused
 
 OVERLAP: Final = 300.0
-"""Seconds that are read again, since search indexes lag and clocks differ."""
+"""Seconds that are read again, since search indexes lag."""
 _AS_CREATED: Final = 2.0  # Rules that run as a ticket arrives take up to so many seconds.
 _EARLIEST: Final = 365 * 86_400  # An API may take the very start of 1970 for no time at all.
 _NUMBER = re.compile(r"[\w-]{1,100}", re.ASCII)
@@ -149,7 +149,7 @@ def changed_tickets(
             raise
         yield from changed_tickets(client, project, Position(start.since, began))  # It expired.
     else:
-        yield [], Position(max(began - OVERLAP, 0))
+        yield [], Position(max(began - client.clock_lead - OVERLAP, 0))
 
 
 def _pages(

@@ -56,6 +56,8 @@ class Client:
         self._logging_in = threading.Lock()
         self._access_token: str | None = None
         self._limited_until = 0.0
+        self.clock_lead = 0.0
+        """The seconds by which this machine's clock was ahead of the latest answer's date."""
 
     def close(self) -> None:
         self._http.close()
@@ -134,6 +136,9 @@ class Client:
     def _read(self, response: httpx.Response) -> Any:
         status, request = response.status_code, response.request
         said = f"{self.vendor.name} answered {status} to {request.method} {request.url.path}"
+        with suppress(ValueError):
+            dated = parsedate_to_datetime(response.headers.get("date", "")).timestamp()
+            self.clock_lead = max(time.time() - dated, 0)
         if response.is_success:
             try:
                 return response.json() if response.content else None
