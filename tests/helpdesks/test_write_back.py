@@ -203,6 +203,16 @@ def test_another_sources_ticket_of_the_same_number_moves_nothing(rig, desk):
     eventually(lambda: ticket.queues == ["Shipping"])
 
 
+@only(Zendesk)
+@pytest.mark.parametrize(("text", "queue"), [(REFUND, "Intake"), (f"{PARCEL}?", "Shipping")])
+def test_without_a_prefix_a_ticket_is_moved_only_if_it_is_the_one_predicted(rig, desk, text, queue):
+    rig.start(intake_queues=["Intake"])
+    ticket = desk.open(PARCEL, age=0)
+    rig.runner.submit([{"id": ticket.number, "text": text}])
+    rig.outcome(ticket)
+    assert ticket.queues == [queue]
+
+
 @only(Jira)
 def test_only_a_tickets_first_prediction_counts(rig, desk):
     ticket = rig.start(rules=[]).open(REFUND)

@@ -11,7 +11,9 @@ from itertools import islice
 from typing import Any, Final
 
 from stream_nb.events import Event, Mode
+from stream_nb.identity import is_same_ticket
 from stream_nb.inputs import Decoder
+from stream_nb.inputs.records import Record, content_of
 from stream_nb.inputs.times import read_time
 from stream_nb.results import Prediction, Result, TicketView
 from stream_nb.spelling import as_text, queue_key
@@ -122,7 +124,7 @@ def _check_age(desk: Desk, job: Job, created: float | None) -> None:
 class Writer:
     def __init__(self, desk: Desk, client: Client, directory: Directory) -> None:
         self._desk, self._client, self._directory = desk, client, directory
-        self._vendor = desk.vendor
+        self._vendor, self._decoder = desk.vendor, Decoder(desk.settings)
 
     def send(self, key: str, job: Job) -> None:
         try:
@@ -136,9 +138,26 @@ class Writer:
         ticket = api.read_ticket(self._client, address)
         if ticket.closed:
             raise Needless("it is closed")
+        self._check_identity(job, ticket)
         if job.asked_at is None:
             _check_age(self._desk, job, ticket.created)
         (self._move if job.action == "move" else self._note)(key, job, address, ticket)
+
+    def _check_identity(self, job: Job, ticket: Snapshot) -> None:
+        """Without a prefix an id proves nothing: a file or a program may count from 1 too."""
+        known = self._desk.service.router.ticket(job.ticket_id or "")
+        if known is None or self._desk.settings.id_prefix:
+            return
+        event = self._decoder.from_mapping(ticket.record, Mode.LEARN, "ticket", 0)
+        theirs = event.content if isinstance(event, Event) else None
+        fields: dict[str, Any] = known["fields"]
+        ours = content_of(Record(subject=known["subject"], text=known["text"], fields=fields))
+        created = read_time(known["created_at"], "created_at")
+        if not (ours and theirs and is_same_ticket(ours, created, theirs, ticket.created)):
+            raise Needless(
+                f"the ticket of that id in {self._vendor.name} is another one; with several "
+                "sources, give the helpdesk an `id_prefix`"
+            )
 
     def _move(self, key: str, job: Job, address: Address, ticket: Snapshot) -> None:
         desk, project = self._desk, address.project
@@ -244,11 +263,11 @@ class Writer:
         known = self._desk.service.router.ticket(job.ticket_id or "")
         created = read_time(known and known["created_at"], "created_at")
         oldest = time.time() - self._desk.settings.max_ticket_age.total_seconds()
-        start, decoder = Position((created or oldest) - api.OVERLAP), Decoder(self._desk.settings)
+        start = Position((created or oldest) - api.OVERLAP)
         for project in self._desk.projects():
             pages = api.changed_tickets(self._client, project, start)
             for record in (r for records, _ in islice(pages, _PAGES_SEARCHED) for r in records):
-                event = decoder.from_mapping(record, Mode.LEARN, "ticket", 0)
+                event = self._decoder.from_mapping(record, Mode.LEARN, "ticket", 0)
                 is_it = isinstance(event, Event) and job.ticket_id in (event.id, *event.aliases)
                 number = evaluate(self._vendor.ticket.number, record)
                 if is_it and (address := api.address_of(project, number)):
