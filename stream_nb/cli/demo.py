@@ -16,7 +16,7 @@ from stream_nb.settings.sources import load_settings
 @click.option("--serve", is_flag=True, help="Show the stream on the dashboard instead.")
 @click.option("--http", metavar="HOST:PORT", help="Where to serve. [default: 127.0.0.1:8080]")
 def command(serve: bool, http: str | None) -> None:
-    """See routing, a correction and a drift alert on a synthetic sample.
+    """See routing, a correction and an alert on a synthetic sample.
 
     The demo works in a temporary folder, and leaves your state and your settings alone.
     """

@@ -1,5 +1,7 @@
 """One validated model holds every setting. `sources` fills it from flags, variables and TOML."""
 
+from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -56,13 +58,12 @@ def validate_settings(values: dict[str, Any]) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        faults = [
-            f"{'.'.join(map(str, fault['loc'])) or 'settings'}: "
-            + (
-                "no such setting"
-                if fault["type"] == "extra_forbidden"
-                else fault["msg"].removeprefix("Value error, ")
-            )
-            for fault in error.errors()
-        ]
-        raise SettingsError(f"bad setting {'; '.join(faults)}") from None
+        raise SettingsError(f"bad setting {'; '.join(map(_describe, error.errors()))}") from None
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, fault["loc"])) or "settings"
+    if fault["type"] != "extra_forbidden":
+        return f"{name}: {fault['msg'].removeprefix('Value error, ')}"
+    nearest = get_close_matches(name, Settings.model_fields, n=1, cutoff=0.8)
+    return f"{name}: no such setting" + "".join(f" (did you mean {one}?)" for one in nearest)

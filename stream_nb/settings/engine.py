@@ -43,7 +43,11 @@ class Rule(Section):
     @model_validator(mode="before")
     @classmethod
     def _from_flag(cls, given: Any) -> Any:
-        return json.loads(given) if isinstance(given, str) else given
+        try:
+            return json.loads(given) if isinstance(given, str) else given
+        except ValueError as error:
+            example = '{"name": "vip", "words": "vip", "review": true}'
+            raise ValueError(f"expected JSON such as {example} ({error})") from None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
