@@ -16,6 +16,29 @@ def update(kept: dict[str, bytes], rows: Rows) -> None:
             kept[key] = value
 
 
+class CommittedRows:
+    """Rows in memory, by prefix: senders ask for a few of them several times a second."""
+
+    def __init__(self, rows: dict[str, bytes]) -> None:
+        self._by_prefix = {"": rows}
+        self.get = rows.get
+        self.up_to_date: set[str] = set()
+        """The prefixes that got no row since their rows were last asked for."""
+
+    def starting(self, prefix: str) -> dict[str, bytes]:
+        if prefix not in self._by_prefix:
+            rows = self._by_prefix[""].items()
+            self._by_prefix[prefix] = {key: row for key, row in rows if key.startswith(prefix)}
+        self.up_to_date.add(prefix)
+        return self._by_prefix[prefix].copy()
+
+    def update(self, rows: Rows) -> None:
+        for prefix, kept in self._by_prefix.items() if rows else ():
+            update(kept, own := {key: row for key, row in rows.items() if key.startswith(prefix)})
+            if any(row is not None for row in own.values()):
+                self.up_to_date.discard(prefix)
+
+
 class StoredOutbox:
     """A `ports.Outbox` in a state folder."""
 
@@ -23,15 +46,12 @@ class StoredOutbox:
         self._commit = commit
         self._committing = threading.Lock()
         self._changed = threading.Condition()
-        self._rows = rows
+        self._rows = CommittedRows(rows)
         self._staged: dict[str, bytes | None] = {}
-        self._up_to_date: set[str] = set()
-        """The prefixes that got no row since their rows were last asked for."""
 
     def rows(self, prefix: str = "") -> dict[str, bytes]:
         with self._changed:
-            self._up_to_date.add(prefix)
-            return {key: value for key, value in self._rows.items() if key.startswith(prefix)}
+            return self._rows.starting(prefix)
 
     def get(self, key: str) -> bytes | None:
         with self._changed:
@@ -44,7 +64,7 @@ class StoredOutbox:
 
     def wait(self, prefix: str, timeout: float) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: prefix not in self._up_to_date, timeout)
+            return self._changed.wait_for(lambda: prefix not in self._rows.up_to_date, timeout)
 
     def stage(self, rows: Rows) -> None:
         """Hold rows for the commit of the batch that made them."""
@@ -58,7 +78,7 @@ class StoredOutbox:
             yield self._staged
             with self._changed:
                 if replace:
-                    self._rows.clear()
+                    self._rows = CommittedRows({})
                 self._show(self._staged)
                 self._staged = {}
 
@@ -68,11 +88,6 @@ class StoredOutbox:
 
     def _show(self, rows: Rows) -> None:
         with self._changed:
-            update(self._rows, rows)
-            if written := [key for key, value in rows.items() if value is not None]:
-                self._up_to_date = {
-                    prefix
-                    for prefix in self._up_to_date
-                    if not any(key.startswith(prefix) for key in written)
-                }
+            self._rows.update(rows)
+            if rows:
                 self._changed.notify_all()
