@@ -55,9 +55,10 @@ def _by_key(
 
 
 @lru_cache(maxsize=2 * _MOST_UNKNOWN)  # It is slow among many queues, and status is polled.
-def _nearest(name: str, known: tuple[str, ...]) -> str:
+def _hint(name: str, known: tuple[str, ...]) -> str:
     names = {one.casefold(): one for one in known}
-    return names[difflib.get_close_matches(name.casefold(), names, 1, 0)[0]]
+    near = difflib.get_close_matches(name.casefold(), names, 1)
+    return f" The nearest queue is {names[near[0]]!r}." if near else ""
 
 
 def unknown_queues(parts: Parts) -> Iterator[str]:
@@ -77,10 +78,7 @@ def unknown_queues(parts: Parts) -> Iterator[str]:
         if known and ((queue := queues.find(name)) is None or not sizes[queue])
     ]
     for setting, name in unknown[:_MOST_UNKNOWN]:
-        yield (
-            f"{setting} names {name!r}, which no label has named. "
-            f"The nearest queue is {_nearest(name, known)!r}."
-        )
+        yield f"{setting} names {name!r}, which no label has named.{_hint(name, known)}"
     if others := unknown[_MOST_UNKNOWN:]:
         yield f"Other such names in the settings: {len(others):,}."
 
