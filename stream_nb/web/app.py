@@ -28,6 +28,7 @@ from stream_nb.web.metrics import registry_for
 from stream_nb.web.outbox import add_outbox_routes
 from stream_nb.web.records import add_record_routes
 from stream_nb.web.tickets import add_ticket_routes
+from stream_nb.web.turns import Turns
 from stream_nb.web.views import add_view_routes
 from stream_nb.web.webhooks import add_webhook_routes
 
@@ -87,11 +88,12 @@ def create_app(
         },
     )
     app.add_middleware(BodyLimit, settings.http_max_body)
+    turns = Turns()
     # Routes are tried in order, so prediction comes first.
-    add_record_routes(app, service, settings)
+    add_record_routes(app, service, settings, turns)
     helpdesk = integrations.helpdesk if integrations else None
     channels = integrations.channels if integrations else ()
-    add_webhook_routes(app, helpdesk, settings)
+    add_webhook_routes(app, helpdesk, turns)
     add_view_routes(app, service, activity, channels)
     add_ticket_routes(app, service, helpdesk)
     add_change_routes(app, service, helpdesk)

@@ -7,13 +7,13 @@ error may repeat a ticket's text.
 
 import asyncio
 import logging
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Final, NotRequired
 
 import msgspec
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 from typing_extensions import TypedDict
 
 from stream_nb.engine.predictions import to_dicts
@@ -34,6 +34,7 @@ _ORIGIN: Final = "request record"
 # Each slice of a write costs a commit, so it holds this many bytes. Encoding costs far more.
 _LEAST_WRITTEN: Final = 4096
 _LEAST_ENCODED: Final = 256
+_PARTS_AT_ONCE: Final = 32
 _CONTENT: Final = ("subject", "text", "fields")
 _EXAMPLE: Final = {"subject": "Late parcel", "text": "Where is it?", "fields": {"channel": "web"}}
 
@@ -100,21 +101,35 @@ def _encoded(results: Sequence[Any]) -> list[msgspec.Raw]:
     return [msgspec.Raw(msgspec.json.encode(results)[1:-1])] if results else []
 
 
-def add_record_routes(app: FastAPI, service: Service, settings: Settings) -> None:
-    decoder, turns = Decoder.of_plain_events(settings), Turns()
+def _array(parts: Sequence[msgspec.Raw]) -> Response:
+    """Sent in pieces for the same reason: explanations can make tens of megabytes."""
+
+    async def pieces() -> AsyncIterator[bytes]:
+        for start in range(0, len(parts), _PARTS_AT_ONCE):
+            yield (b"," if start else b"[") + b",".join(parts[start : start + _PARTS_AT_ONCE])
+            await asyncio.sleep(0)
+        yield b"]"
+
+    if len(parts) <= _PARTS_AT_ONCE:
+        return _json(parts)
+    return StreamingResponse(pieces(), media_type=JSON)
+
+
+def add_record_routes(app: FastAPI, service: Service, settings: Settings, turns: Turns) -> None:
+    decoder = Decoder.of_plain_events(settings)
     asking, writing = asyncio.Lock(), asyncio.Lock()
 
     def answer(explain: bool, records: Sequence[Unparsed], first: int = 1) -> list[Any]:
         tickets = [_decode_ticket(decoder, record, n) for n, record in enumerate(records, first)]
         return _answer(service.router, tickets, explain)
 
-    async def answer_one(explain: bool, records: Sequence[Unparsed]) -> list[Any]:
-        # Handing one ticket to a thread costs more than predicting it, but the event loop must
-        # never wait for a learner.
+    async def run_here_if_free(work: Callable[..., Any], *arguments: object) -> Any:
+        # A thread costs more than a prediction, and would keep the event loop from the interpreter.
+        # But the loop must never wait for a learner.
         if not (lock := service.router.engine.lock).acquire(blocking=False):
-            return await run_in_threadpool(answer, explain, records)
+            return await run_in_threadpool(work, *arguments)
         try:
-            return answer(explain, records)
+            return work(*arguments)
         finally:
             lock.release()
 
@@ -141,10 +156,12 @@ def add_record_routes(app: FastAPI, service: Service, settings: Settings) -> Non
         if not service.health().has_model:
             raise HTTPException(503, "the model is still loading; try again shortly")
         if len(records) != 1:
-            slices = turns.in_slices(asking, 1, records, partial(answer, explain))
-            return _json([part async for answers, _ in slices for part in _encoded(answers)])
+            slices = turns.in_slices(
+                asking, run_here_if_free, 1, records, lambda *some: _encoded(answer(explain, *some))
+            )
+            return _array([part async for parts, _ in slices for part in parts])
         with turns.single():
-            (found,) = await answer_one(explain, records)
+            (found,) = await run_here_if_free(answer, explain, records)
         if not is_batch and found["type"] == "rejected":
             raise HTTPException(422, found["reason"])
         return _json([found] if is_batch else found)
@@ -175,7 +192,7 @@ def add_record_routes(app: FastAPI, service: Service, settings: Settings) -> Non
                 parts = _encoded(results)
             else:
                 least = _LEAST_ENCODED if service.router.settings.encoder else _LEAST_WRITTEN
-                slices = turns.in_slices(writing, least, records, submit)
+                slices = turns.in_slices(writing, run_in_threadpool, least, records, submit)
                 async for (results, has_events), end in slices:
                     parts += _encoded(results)
                     stored, is_taken = end, is_taken or has_events

@@ -1,21 +1,22 @@
 """Single requests go first.
 
 Threads alone do not give that, since bulk work holds the engine's lock and the interpreter's. So it
-is done in slices of about a millisecond, one at a time, and gives way between them.
+is done in slices of under a millisecond, one at a time, and gives way between them.
 """
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence, Sized
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager, suppress
-from typing import Final, TypeVar
-
-from fastapi.concurrency import run_in_threadpool
+from typing import Any, Final, TypeVar
 
 Item = TypeVar("Item", bound=Sized)
 Done = TypeVar("Done")
+Run = Callable[..., Awaitable[Any]]
+"""Calls a function with arguments, on a thread or not."""
 
-_SLICE_SECONDS: Final = 0.001
+_SLICE_SECONDS: Final = 0.0005
+_TURNS_TO_ARRIVE: Final = 3  # Of the event loop, from a request's bytes to its route.
 # With nobody to give way to, larger slices save commits, and most requests are stored in one.
 _QUIET_FACTOR: Final = 64
 _QUIET_AFTER_SECONDS: Final = 60
@@ -44,6 +45,7 @@ class Turns:
     async def in_slices(
         self,
         lane: asyncio.Lock,
+        run: Run,
         least_bytes: int,
         items: Sequence[Item],
         work: Callable[[Sequence[Item], int], Done],
@@ -61,12 +63,13 @@ class Turns:
                 end, size = end + 1, size + len(items[end])
             async with lane:
                 await self._give_way()
-                done, seconds = await run_in_threadpool(_timed, work, items[start:end], start + 1)
+                done, seconds = await run(_timed, work, items[start:end], start + 1)
             yield done, end
             start, budget = end, size * min(_SLICE_SECONDS / max(seconds, 1e-6), 2)
 
     async def _give_way(self) -> None:
-        await asyncio.sleep(0)  # A request that has just arrived gets counted.
+        for _ in range(_TURNS_TO_ARRIVE):
+            await asyncio.sleep(0)
         if self._singles:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._no_singles.wait(), _GIVE_WAY_SECONDS)

@@ -8,12 +8,12 @@ from fastapi.concurrency import run_in_threadpool
 from stream_nb.errors import BadRecord
 from stream_nb.integrations import Helpdesk, NotAuthentic
 from stream_nb.results import Rejected
-from stream_nb.settings import Settings
+from stream_nb.web.turns import Turns
 
 WEBHOOKS_PATH: Final = "/webhooks"
 
 
-def add_webhook_routes(app: FastAPI, helpdesk: Helpdesk | None, settings: Settings) -> None:
+def add_webhook_routes(app: FastAPI, helpdesk: Helpdesk | None, turns: Turns) -> None:
     @app.post(WEBHOOKS_PATH, tags=["Route"])
     async def webhooks(request: Request) -> dict[str, list[Rejected]]:
         """Take a webhook of the helpdesk that `--format` names, and answer once it is durable.
@@ -26,7 +26,8 @@ def add_webhook_routes(app: FastAPI, helpdesk: Helpdesk | None, settings: Settin
             )
         body = await request.body()
         try:
-            results = await run_in_threadpool(helpdesk.receive, request.headers, body)
+            with turns.single():
+                results = await run_in_threadpool(helpdesk.receive, request.headers, body)
         except NotAuthentic as error:
             raise HTTPException(401, str(error)) from None
         except BadRecord as error:

@@ -37,6 +37,14 @@ def test_a_single_ticket_is_answered_in_the_middle_of_a_bulk_request(start, monk
     assert order[0] == order[-1] == "bulk"
 
 
+def test_a_large_answer_is_one_array_with_rejections_in_their_places(start):
+    client = start(300).client
+    client.post("/predict", json={"text": "Single requests make the slices small."})
+    bulk = [{"text": "My invoice shows the wrong amount"}, {}] * 1000
+    response = client.post("/predict?explain=true", json=bulk)
+    assert [found["type"] for found in response.json()] == ["prediction", "rejected"] * 1000
+
+
 def test_a_write_that_fails_midway_says_how_much_is_stored(start):
     served = start()
     submit = served.runner.submit
