@@ -18,7 +18,7 @@ from stream_nb.errors import StreamNBError
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 _COMMANDS = {
-    "demo": "See routing, a correction and a drift alert on a synthetic sample.",
+    "demo": "See routing, a correction and an alert on a synthetic sample.",
     "run": "Route and learn a stream of events, from files, stdin or Kafka.",
     "train": "Learn a labelled export.",
     "predict": "Predict only; nothing is stored.",

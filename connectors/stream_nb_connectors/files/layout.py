@@ -70,7 +70,7 @@ def fit_decoder(
     if is_table and not has_content:
         _check_labels_alone(file.name, columns, used)
     if needs_labels and used.keys().isdisjoint(("label", "deleted")):
-        _report_no_labels(file, columns)
+        _report_no_labels(file, columns, settings)
     # The contract asks every record of a live stream for its id.
     needs_ids = has_content and "id" not in used and (context.is_export or not file.is_live)
     if is_table or needs_ids or paths or fields:
@@ -128,10 +128,11 @@ def _holds_ids(source: str, rows: Rows, used: Mapping[str, str], settings: Setti
     return not is_doubtful
 
 
-def _report_no_labels(file: OpenFile, columns: Sequence[str]) -> None:
+def _report_no_labels(file: OpenFile, columns: Sequence[str], settings: Settings) -> None:
+    may_be_preset = settings.format == "events" and not file.contents.is_mail
     fault = (
         f"{file.name}: no column holds the label; name it with --label-column "
-        f"({list_columns(columns)})"
+        f"({list_columns(columns)}){', or name the helpdesk with --format' * may_be_preset}"
     )
     if file.contents.columns is not None:
         raise InputError(fault)
