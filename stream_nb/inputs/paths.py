@@ -97,7 +97,8 @@ def _follow(keys: list[str]) -> Path:
     def follow(value: Any) -> Any:
         try:
             for key in keys:
-                value = value.get(key)
+                if (value := value.get(key)) is None:
+                    break
         except AttributeError:
             return None
         return value

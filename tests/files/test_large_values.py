@@ -1,6 +1,7 @@
 """Small files that unpack to a great deal."""
 
 import io
+import tracemalloc
 import zipfile
 from itertools import islice
 
@@ -66,3 +67,20 @@ def test_a_page_of_parquet_that_is_too_large_is_refused_unread(read, monkeypatch
     pyarrow.parquet.write_table(table, data := io.BytesIO())
     with pytest.raises(InputError, match=r"rows that average 9,0.. bytes"):
         read(data.getvalue(), "tickets.parquet")
+
+
+def test_long_lists_of_numbers_in_parquet_are_unpacked_a_few_at_a_time(tmp_path):
+    rows, length = 600, 10_000
+    numbers = pyarrow.repeat(0.0, rows * length)
+    vectors = pyarrow.FixedSizeListArray.from_arrays(numbers, length)
+    table = pyarrow.table({"text": ["Card"] * rows, "label": ["a"] * rows, "vector": vectors})
+    pyarrow.parquet.write_table(table, path := tmp_path / "tickets.parquet")
+
+    tracemalloc.start()
+    try:
+        row, [event] = next(read_rows(path, Settings()))
+        _, most = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (len(row["vector"]), event.label) == (length, "a")
+    assert most < 50_000_000

@@ -1,9 +1,12 @@
 """Sheets as people, Windows and spreadsheets save them."""
 
 import codecs
+import io
 from datetime import datetime
 from decimal import Decimal
 
+import pyarrow
+import pyarrow.parquet
 import pytest
 
 from stream_nb.content import unpack
@@ -315,3 +318,12 @@ def test_a_column_of_numbers_that_repeat_is_not_taken_for_the_id(read, caplog):
 def test_an_id_column_that_repeats_is_named(read, caplog):
     assert {event.id for event in read(REPEATS.format("Id").encode())} == {"555"}
     assert "id column 'Id'" in caplog.text
+
+
+def test_a_map_in_parquet_is_an_object(read):
+    fields = pyarrow.array([[("plan", "pro")]], pyarrow.map_(pyarrow.string(), pyarrow.string()))
+    customer = pyarrow.StructArray.from_arrays([fields], ["account"])
+    table = pyarrow.table({"text": ["Card"], "label": ["cards"], "customer": customer})
+    pyarrow.parquet.write_table(table, data := io.BytesIO())
+    [event] = read(data.getvalue(), "a.parquet", field_column=["plan=customer.account.plan"])
+    assert unpack(event.content)["fields"] == {"plan": "pro"}

@@ -6,7 +6,7 @@ Of a record that is over the limit, only enough is kept to show that it is.
 import functools
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
 from stream_nb.inputs.shapes import load_preset, named_columns
@@ -32,6 +32,7 @@ _LINES_FOLLOW = re.compile(rb"\s*+\[\s*+[^\r\n]*[\]}][ \t]*+[\r\n]++\{")
 _REST_OF_STRING = re.compile(_STRING_BODY, re.DOTALL)
 _UP_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"%s")*+' % _STRING_BODY, re.DOTALL)
 _SEPARATORS: Final = b", \t\r\n"
+_LONGEST_LIST_START: Final = 256
 
 
 def read_json(head: bytes, blocks: Iterable[bytes], settings: FileSettings) -> Contents:
@@ -50,7 +51,14 @@ def read_json(head: bytes, blocks: Iterable[bytes], settings: FileSettings) -> C
         floor = next((depth for form, depth in forms if re.match(form, start)), None)
     if floor is None:
         return Contents("line", _chunks(_lines(blocks, limit)), is_export=False)
-    elements = _elements(_pieces(blocks), floor, page if is_paged else None, limit)
+    ends = tuple(f'"{key}":['.encode() for key in keys)
+
+    def starts_list(text: bytearray) -> bool:
+        # Matching the whole text at every bracket would take the square of its length.
+        tail = text[-_LONGEST_LIST_START:].translate(None, _SEPARATORS)
+        return tail.endswith(ends) and bool(page.fullmatch(text))
+
+    elements = _elements(_pieces(blocks), floor, starts_list if is_paged else None, limit)
     return Contents("record", _chunks(elements), is_export=floor > 0)
 
 
@@ -115,10 +123,16 @@ def _pieces(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _elements(
-    pieces: Iterable[tuple[bytes, bytes]], floor: int, page: re.Pattern[bytes] | None, limit: int
+    pieces: Iterable[tuple[bytes, bytes]],
+    floor: int,
+    starts_list: Callable[[bytearray], bool] | None,
+    limit: int,
 ) -> Iterator[list[bytes]]:
-    """Yield the elements that each block completes. They open at the depth `floor`."""
-    depth, is_listing, text = 0, page is None, bytearray()
+    """Yield the elements that each block completes. They open at the depth `floor`.
+
+    In pages, `starts_list` tells from the text so far whether the list of tickets has begun.
+    """
+    depth, is_listing, text = 0, starts_list is None, bytearray()
     complete: list[bytes] = []
     for run, bracket in pieces:
         if len(text) <= limit:
@@ -136,7 +150,7 @@ def _elements(
             text += bracket
         depth = depth + 1 if opens else max(depth - 1, 0)
         if not is_listing:
-            is_listing = depth == floor and bool(page and page.fullmatch(text))
+            is_listing = depth == floor and bool(starts_list and starts_list(text))
             if depth <= floor - 2 and text.startswith(b"{"):
                 # No list was found in it: an error message, perhaps, in place of a page.
                 complete.append(bytes(text))
@@ -147,7 +161,7 @@ def _elements(
             text.clear()
         elif depth <= floor and bracket != b"{":
             # A list begins or ends.
-            is_listing = page is None
+            is_listing = starts_list is None
             text.clear()
         elif depth <= floor:
             # An object outside any array: take it whole, and the ones after it.

@@ -12,6 +12,7 @@ from stream_nb.errors import InputError
 from stream_nb_connectors.files.chunks import CHUNK_BYTES, CHUNK_RECORDS, Contents, in_chunks
 
 _BYTES_AT_ONCE: Final = 2**25
+_BYTES_OF_A_VALUE: Final = 64  # In Python, however little it takes in the file.
 # The library unpacks a page whole, and writers put this many values in one whatever their size.
 _VALUES_IN_PAGE: Final = 1024
 MAX_PAGE_BYTES: Final = 2**28
@@ -38,11 +39,13 @@ def _rows(source: str, file: BinaryIO, table: Any) -> Iterator[tuple[int, dict[s
     # Asking for this makes every column several times as slow.
     maps = "strict" if any(map(_has_map, stored.types)) else None
     try:
+        paths = [column.path for column in table.schema if column.physical_type == "BYTE_ARRAY"]
+        coded = _open(file, metadata=table.metadata, read_dictionary=paths)
         for group in range(table.num_row_groups):
-            largest = _largest_row(source, file, table, group)
+            largest = _largest_row(source, table, coded, group)
             at_once = max(1, min(CHUNK_RECORDS, _BYTES_AT_ONCE // max(largest, 1)))
             for batch in table.iter_batches(at_once, row_groups=[group], use_threads=False):
-                size = batch.nbytes // max(len(batch), 1)
+                size = batch.nbytes // max(len(batch), 1) + len(schema)
                 timed = batch if schema == stored else batch.cast(schema, safe=False)
                 rows = timed.to_pylist(maps_as_pydicts=maps)
                 yield from zip(count(number + 1), rows, repeat(size))
@@ -51,8 +54,11 @@ def _rows(source: str, file: BinaryIO, table: Any) -> Iterator[tuple[int, dict[s
         raise _unreadable(source, error) from None
 
 
-def _largest_row(source: str, file: BinaryIO, table: Any, index: int) -> int:
-    """Estimate a row group's largest row, in bytes, without unpacking its repeated values."""
+def _largest_row(source: str, table: Any, coded: Any, index: int) -> int:
+    """Estimate a row group's largest row, in bytes, without unpacking its repeated values.
+
+    `coded` is the same table, with its texts read as dictionaries.
+    """
     group, size = table.metadata.row_group(index), 0
     if group.num_rows < 1:
         return 0
@@ -65,18 +71,19 @@ def _largest_row(source: str, file: BinaryIO, table: Any, index: int) -> int:
     # Reading raises an error for a damaged column. Asking for its metadata ends the process.
     next(table.iter_batches(1, [index], use_threads=False), None)
     for column in map(group.column, range(group.num_columns)):
-        if column.physical_type != "BYTE_ARRAY":
-            continue
         stored, path = column.total_uncompressed_size, column.path_in_schema
         longest = stored // max(column.num_values, 1)
         if "DELTA_BYTE_ARRAY" in column.encodings:
             # Each value is stored as its difference from the last, so none exceeds their sum.
             longest = stored
-        elif column.has_dictionary_page and stored > _BYTES_AT_ONCE // CHUNK_RECORDS:
-            coded = _open(file, metadata=table.metadata, read_dictionary=[path])
+        elif (
+            column.physical_type == "BYTE_ARRAY"
+            and column.has_dictionary_page
+            and stored > _BYTES_AT_ONCE // CHUNK_RECORDS
+        ):
             for first in islice(coded.iter_batches(1, [index], [path], use_threads=False), 1):
                 longest = max(longest, _longest_entry(first.column(0)))
-        size += longest * -(-column.num_values // group.num_rows)
+        size += (longest + _BYTES_OF_A_VALUE) * -(-column.num_values // group.num_rows)
     return size
 
 
