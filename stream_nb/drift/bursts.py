@@ -12,6 +12,7 @@ from stream_nb.drift import tables as t
 from stream_nb.drift import terms as m
 from stream_nb.drift.tables import NONE, Record, Table, Tables
 from stream_nb.drift.terms import short_key
+from stream_nb.tables.arithmetic import prefetch
 
 WARM_UP: Final = 500  # The first tickets show what is normal, as a backfill does.
 LATELY: Final = 5000  # Tickets for which an alert is still news.
@@ -82,6 +83,7 @@ def _weigh_burst(tables: Tables, tokens: Table, at: int, term: Record, bar: Bar)
     is_lively = _is_late(rows, bar.lively_since, now)
     weight, newer, headlines, shaped, lower, least = 0.0, 0, 0, 0, 0, 0.0
     for burst in range(1, min(term.count, MAX_BURST) + 1):
+        at = t.earlier(mentions, at) if burst > 1 else at
         row, traits = rows[mentions[at].row], mentions[at].traits
         span, old = now.tickets - row.tickets + 1, term.count - burst
         # Floods do not count as time in which a term went unmentioned. If they did, every ordinary
@@ -100,7 +102,7 @@ def _weigh_burst(tables: Tables, tokens: Table, at: int, term: Record, bar: Bar)
         headlines += traits & m.HEADLINE != 0
         shaped += traits & m.SHAPED != 0
         lower += traits & (m.SHAPED | m.LOWER) == m.LOWER
-        newer, at = row.tickets, t.earlier(mentions, at)
+        newer = row.tickets
         if weight < max(MIN_BURST - 1, share * (weight + old)):
             continue
         evidence = _log_likelihood(weight, weight + old)
@@ -123,9 +125,9 @@ def _weigh_burst(tables: Tables, tokens: Table, at: int, term: Record, bar: Bar)
 
 
 @step
-def has_burst(tables: Tables, tokens: Table, terms: Table, bar: Bar) -> bool:
+def has_burst(tables: Tables, tokens: Table, scratch: m.Scratch, bar: Bar) -> bool:
     """Of the newest row, a ticket."""
-    number = tables.totals[0].rows - 1
+    number, mentions, terms = tables.totals[0].rows - 1, tables.mentions, scratch.terms
     row, words, unseen, echoed = tables.rows[number], 0, 0, 0
     for i in range(row.mentions):
         is_word = terms[i].traits & (m.GROUP | m.VALUE) == 0
@@ -134,14 +136,21 @@ def has_burst(tables: Tables, tokens: Table, terms: Table, bar: Bar) -> bool:
         echoed += is_word & (terms[i].count > 1) & (terms[i].gap <= ECHO)
     row.flags |= t.COPY * (echoed > NEARLY_ALL * words) | t.JUNK * (unseen > NEARLY_ALL * words)
     t.count_row(tables.rows, number)
-    is_found, has_room = False, not _is_late(tables.rows, bar.full_since, row)
+    is_found, has_room, due = False, not _is_late(tables.rows, bar.full_since, row), 0
     for i in range(row.mentions):
         term = terms[i]
-        term.burst = 0
         # Few terms were mentioned lately enough, and a common one need not be weighed every time.
         is_due = (term.count >= MIN_BURST) & ((term.count < FLOOD) | (term.count % MIN_BURST == 0))
         is_due &= MIN_LIFT * term.gap * term.count < number
-        if is_due and not term.traits & m.GROUP and (has_room or term.traits & m.VALUE):
-            _weigh_burst(tables, tokens, row.start + i, term, bar)
-            is_found |= term.burst > 0
+        is_due &= (term.traits & m.GROUP == 0) & (has_room | (term.traits & m.VALUE != 0))
+        term.burst, scratch.due[due] = 0, i
+        due += is_due
+    for i in scratch.due[:due]:
+        prefetch(mentions, mentions[row.start + i].previous)
+        prefetch(tables.rows, number - terms[i].gap)
+    for i in scratch.due[:due]:
+        prefetch(mentions, mentions[mentions[row.start + i].previous].previous)
+    for i in scratch.due[:due]:
+        _weigh_burst(tables, tokens, row.start + i, terms[i], bar)
+        is_found |= terms[i].burst > 0
     return is_found

@@ -5,7 +5,6 @@ It is stored in pages of a fixed number of rows. When it is full, the older half
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from itertools import count
 from math import isnan
 from typing import Final
 
@@ -14,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.drift import tables as t
-from stream_nb.drift.tables import Table
-from stream_nb.drift.terms import MAX_TERMS, TERM
+from stream_nb.drift.tables import MAX_TERMS, Table
+from stream_nb.drift.terms import TERM
 from stream_nb.spelling import format_time
 
 PAGES: Final = "drift/log/"
@@ -30,6 +29,12 @@ class Page(msgspec.Struct, array_like=True, gc=False):
     rows: bytes
     keys: bytes
     traits: bytes
+
+
+def _move_up(table: Table, start: int, end: int) -> None:
+    """Move rows to the top as bytes. NumPy would copy them twice, a field at a time."""
+    data, size = table.view(np.uint8).data, table.itemsize
+    data[: (end - start) * size] = data[start * size : end * size]
 
 
 class Log:
@@ -65,10 +70,9 @@ class Log:
     def tickets(self) -> int:
         return int(self.rows["tickets"].item(len(self.ids) - 1)) if self.ids else 0
 
-    def first_rows(self, ids: Sequence[str]) -> NDArray[np.int64]:
-        """For the rows that come next, the first row with the same id."""
-        found = map(self._first_rows.setdefault, ids, count(len(self.ids)))
-        return np.fromiter(found, np.int64, len(ids))
+    def link(self, ids: Sequence[str], start: int) -> None:
+        """Lead the rows from `start` on, which have these ids, to the first row with the same."""
+        t.link(self._by_id, np.fromiter(map(hash, ids), np.int64, len(ids)), self.rows, start)
 
     def index(self) -> None:
         """Bring the index up to date, and leave room in it."""
@@ -76,22 +80,25 @@ class Log:
             self._drop_index(2 * len(self.tables.slots))
 
     def make_room(self) -> None:
-        starts, end = self.rows["start"][: len(self.ids)], self.tables.totals["mentions"].item()
+        end = self.tables.totals["mentions"].item()
         if len(self.ids) <= MAX_ROWS - STRIDE and end < MAX_MENTIONS:
             return
+        starts = self.rows["start"][: len(self.ids)]
         half = len(self.ids) // 2 if end < MAX_MENTIONS else int(starts.searchsorted(end // 2))
         half -= half % PAGE_ROWS
         start = starts.item(half)
-        self.mentions[: end - start] = self.mentions[start:end]
-        self.rows[: len(self.ids) - half] = self.rows[half : len(self.ids)]
+        _move_up(self.mentions, start, end)
+        _move_up(self.rows, half, len(self.ids))
         self._changed_pages.update(self._pages(self.dropped, self.dropped + half))
         self.dropped += half
         del self.ids[:half]
         self._derive()
 
     def forget(self, ticket_id: str) -> None:
-        if (first := self._first_rows.pop(ticket_id, None)) is None:
+        slot = self._by_id[t.find(self._by_id, hash(ticket_id))]
+        if not (slot["key"] and slot["row"]):
             return
+        first, slot["row"] = int(slot["row"]) - 1, 0
         self.index()
         t.erase(self.tables, first)
         back = self.rows["back"][first : len(self.ids)]
@@ -159,10 +166,8 @@ class Log:
 
     def _derive(self) -> None:
         rows = self.rows[: len(self.ids)]
-        self._first_rows = dict(zip(reversed(self.ids), reversed(range(len(rows))), strict=True))
-        self._first_rows.pop("", None)
-        firsts = np.fromiter(map(self._first_rows.get, self.ids, count()), np.int64, len(rows))
-        rows["back"] = np.arange(len(rows)) - firsts
+        self._by_id = np.zeros(2 * MAX_ROWS, t.ID)
+        self.link(self.ids, 0)
         rows["start"] = rows["mentions"].cumsum() - rows["mentions"]
         self.tables.totals[0] = len(rows), rows["mentions"].sum(), 0, 0
         self._drop_index(len(self.tables.slots))

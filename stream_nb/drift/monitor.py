@@ -11,6 +11,7 @@ from typing import Any, Final
 import msgspec
 import numpy as np
 
+from stream_nb.compiling import with_fixed_types
 from stream_nb.content import pack
 from stream_nb.drift import format_1
 from stream_nb.drift.alerts import Alerts, Finding, Kept, Kind, new_alert, word
@@ -41,6 +42,8 @@ FLAW: Final = 7.0
 QUIET_FLAW: Final = 2.5
 LIVELY_ALERTS: Final = 3
 MOST_ALERTS: Final = 150
+
+_scan: Final = with_fixed_types(scan)
 
 
 class Head(msgspec.Struct):
@@ -107,12 +110,13 @@ class DriftMonitor:
         raised: list[tuple[int, Alert]] = []
         at = 0
         while self._leniency and at < len(rows):
-            log, start = self._log, at
+            log = self._log
             end = min(len(rows), at + STRIDE - log.end % STRIDE)
-            first_rows = log.first_rows(ids[start:end])
+            log.link(ids[at:end], len(log.ids))
             while at < end:
-                part, firsts = rows[at:end], first_rows[at - start :]
-                done, has_burst = scan(log.tables, self._scratch, part, firsts, tokens, self._bar())
+                done, has_burst = _scan(
+                    log.tables, self._scratch, rows[at:end], tokens, self._bar()
+                )
                 log.ids += ids[at : at + done]
                 at += done
                 if has_burst:

@@ -16,9 +16,9 @@ OBSERVATION: Final = np.dtype(
         ("queue", np.int32),  # The predicted queue, or in a backfill the label; else -1.
         ("actual", np.int32),  # The queue that a label names; -1 in a ticket's row.
         ("confidence", np.float32),
-        ("familiarity", np.float32),  # The encoder's similarity to the examples; 0 without it.
         ("auto", np.bool_),  # Whether the model would route it alone.
         ("baseline", np.bool_),  # A backfill: it shows what is normal, and raises no alert.
+        ("familiarity", np.float32),  # The encoder's similarity to the examples; 0 without it.
     ],
     align=True,
 )

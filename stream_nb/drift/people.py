@@ -38,6 +38,7 @@ NAME_WORDS: Final = 4  # At most, in a person's name.
 SIGNATURE: Final = 30  # The last tokens of a text.
 LEAST_PASSWORD: Final = 6  # Bytes.
 NEAR_SECRET: Final = 8  # Tokens between a password and the word for it, at most.
+_SMALL_A, _HYPHEN, _UNDERSCORE, _SPACE, _AT = b"a-_ @"
 
 
 @cache
@@ -89,8 +90,8 @@ def _is_password(data: Bytes, token: Record) -> bool:
     """Whether a word mixes kinds of characters. Capitals with a hyphen are an error's code."""
     has_small = has_hyphen = False
     for at in range(token.start, token.end):
-        has_small |= data[at] >= ord("a")
-        has_hyphen |= data[at] == ord("-") or data[at] == ord("_")
+        has_small |= data[at] >= _SMALL_A
+        has_hyphen |= data[at] == _HYPHEN or data[at] == _UNDERSCORE
     if token.flags & flags.DIGIT:
         return bool(has_small or (not has_hyphen and token.end - token.start >= LEAST_PASSWORD))
     return has_small and token.flags & flags.INNER_CAPITAL != 0
@@ -98,8 +99,8 @@ def _is_password(data: Bytes, token: Record) -> bool:
 
 @inlined
 def _follows_dashes(data: Bytes, token: Record) -> bool:
-    end = token.start - (data[token.start - 1] == ord(" "))
-    return bool(end > 2 and data[end - 1] == data[end - 2] == ord("-"))
+    end = token.start - (data[token.start - 1] == _SPACE)
+    return bool(end > 2 and data[end - 1] == data[end - 2] == _HYPHEN)
 
 
 @step
@@ -111,7 +112,7 @@ def mark_private(data: Bytes, tokens: Table, cues: Cues, marks: NDArray[np.bool_
     for i in range(len(tokens)):
         token, left, length = tokens[i], len(tokens) - i, 0
         starts_line = token.flags & (flags.LINE_START | flags.PART_START) == flags.LINE_START
-        is_handle = token.flags & flags.AFTER_SPACE and data[token.start - 1] == ord("@")
+        is_handle = (token.flags & flags.AFTER_SPACE != 0) & (data[token.start - 1] == _AT)
         if cue & (_SECRET | _WEAK) == _SECRET or is_handle:
             length = 2  # As in "password is sunflower" and "@kim.lee".
         elif cue & _PERSON:

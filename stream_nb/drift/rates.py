@@ -14,7 +14,7 @@ from stream_nb.compiling import inlined, kernel
 from stream_nb.drift import tables as t
 from stream_nb.drift.alerts import Finding, listed
 from stream_nb.drift.bursts import MAX_BURST, WARM_UP, evidence_of
-from stream_nb.drift.log import Log
+from stream_nb.drift.log import STRIDE, Log
 from stream_nb.drift.tables import NONE, Record, Table
 
 
@@ -70,6 +70,8 @@ def _strongest_shift(
     for at in range(len(rows) - 1, -1, -1):
         if rows[at].tickets <= WARM_UP * (1 + (rate == MIX)) or trials == SPANS[-1]:
             break
+        if not trials and at < len(rows) - STRIDE:
+            break  # Nothing has come since the last look.
         result = _trial(rows[at], rate)
         if result >= 0:
             level += trials == SPANS[level]
@@ -110,8 +112,6 @@ def shifted_rates(
 ) -> Iterator[Finding]:
     """`since` has the row at which each group's baseline starts, and is moved on."""
     for number, rate in enumerate(RATES):
-        if number == UNFAMILIAR and not log.rows["familiarity"][: len(log.ids)][-SPANS[2] :].any():
-            continue
         start = max(since.get(rate.group, 0) - log.dropped, 0)
         sums = np.zeros((len(SPANS), 4 + len(names) * (number == MIX)))
         evidence, queue, trials, first, before, now = _strongest_shift(

@@ -17,7 +17,6 @@ def scan(
     tables: Tables,
     scratch: Scratch,
     observed: Table,
-    first_rows: NDArray[np.int64],
     batch: tuple[Bytes, NDArray[np.int64], Table],
     bar: Bar,
 ) -> tuple[int, bool]:
@@ -25,16 +24,17 @@ def scan(
     data, first, tokens = batch
     totals, terms = tables.totals[0], scratch.terms
     for i in range(len(observed)):
-        seen, row, ticket = observed[i], tables.rows[totals.rows], tables.rows[first_rows[i]]
+        seen, row = observed[i], tables.rows[totals.rows]
         if not (seen.baseline or t.index(tables, terms)):
             return i, False
         row.time, row.confidence, row.familiarity = seen.time, seen.confidence, seen.familiarity
-        row.queue, row.label, row.back = seen.queue, seen.actual, totals.rows - first_rows[i]
+        row.queue, row.label = seen.queue, seen.actual
         row.flags = t.ROUTED * (not seen.baseline) | t.AUTO * seen.auto
         row.start, row.mentions = totals.mentions, 0
         is_label = seen.actual != NONE
         own = tokens[:0] if is_label else tokens[first[seen.ticket] : first[seen.ticket + 1]]
         if is_label:
+            ticket = tables.rows[totals.rows - row.back]
             row.flags |= t.IS_LABEL | t.CORRECTION * (row.back > 0 and ticket.label != NONE)
             # A wrong prediction mentions its two queues.
             row.mentions = row.back > 0 and NONE != row.queue != row.label
@@ -48,6 +48,6 @@ def scan(
         totals.mentions += row.mentions
         if not seen.baseline:
             t.index(tables, terms)
-            if has_moved(tables, terms, bar) if is_label else has_burst(tables, own, terms, bar):
+            if has_moved(tables, terms, bar) if is_label else has_burst(tables, own, scratch, bar):
                 return i + 1, True
     return len(observed), False

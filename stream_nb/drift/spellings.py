@@ -39,8 +39,9 @@ class Listed(NamedTuple):
 
 def terms_in(batch: Tokens, first: int = 0, end: int | None = None) -> list[Listed]:
     """The terms of some tokens, without their counts and the queue."""
-    scratch = new_scratch()
-    count = list_terms(batch.data, batch.tokens[first:end], _NO_QUEUE, scratch)
+    tokens = batch.tokens[first:end]
+    scratch = new_scratch(len(tokens))
+    count = list_terms(batch.data, tokens, _NO_QUEUE, scratch)
     return list(map(Listed._make, scratch.terms[1:count].tolist()))
 
 

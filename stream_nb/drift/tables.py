@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, kernel
+from stream_nb.tables.arithmetic import prefetch
 
 Table = NDArray[Any]
 Record = Any  # numba's records have no static type.
 
 NONE: Final = -1
+MAX_TERMS: Final = 1000  # In a row, so that a page of the log fits in a Kafka record.
 LEAST_HISTORY: Final = 2000  # Tickets that are ordinary even at a desk where all are copies.
 
 # A row is ROUTED unless it is a backfill's. A COPY repeats recent tickets, as a mail loop does,
@@ -39,6 +41,8 @@ ROW: Final = np.dtype(
 MENTION: Final = np.dtype([("key", "u4"), ("previous", "i4"), ("row", "i4"), ("traits", "u1")])
 """A deleted ticket's have the key 0, which no term has."""
 SLOT: Final = np.dtype([("key", "u4"), ("count", "i4"), ("last", "i4"), ("row", "i4")])
+ID: Final = np.dtype([("key", "i8"), ("row", "i4")])
+"""By the hash of a ticket's id, one more than its first row; 0 if it has none."""
 TOTALS: Final = np.dtype([("rows", "i8"), ("mentions", "i8"), ("indexed", "i8"), ("slots", "i8")])
 
 
@@ -49,13 +53,30 @@ class Tables(NamedTuple):
     totals: Table
 
 
+@inlined
+def _home(slots: Table, key: int | np.uint32) -> int:
+    return int(key >> 1 & len(slots) - 1)
+
+
 @kernel
 def find(slots: Table, key: int | np.uint32) -> int:
     """The slot that holds a key, or the free one where it belongs."""
-    at = int(key >> 1 & len(slots) - 1)
+    at = _home(slots, key)
     while slots[at].key != key and slots[at].key:
         at = at + 1 & len(slots) - 1
     return at
+
+
+@kernel
+def link(ids: Table, keys: NDArray[np.int64], rows: Table, start: int) -> None:
+    """Set `back` in the rows from `start` on, whose ids have these hashes. An empty id's is 0."""
+    for i in range(len(keys)):
+        prefetch(ids, _home(ids, keys[i]))
+    for number in range(start, start + len(keys)):
+        slot = ids[find(ids, keys[number - start])]
+        if not (slot.key and slot.row):
+            slot.key, slot.row = keys[number - start], number + 1
+        rows[number].back = number + 1 - slot.row
 
 
 @inlined
@@ -98,11 +119,13 @@ def index(tables: Tables, terms: Table) -> bool:
     For each mention of the last row, `terms` gets the term's count and the rows since the last.
     """
     rows, mentions, slots, totals = tables.rows, tables.mentions, tables.slots, tables.totals[0]
-    most = 2 * len(slots) // 3 - len(terms)
+    most = 2 * len(slots) // 3 - MAX_TERMS
     for number in range(totals.indexed, totals.rows):
         row = rows[number]
         if totals.slots > most:
             return False
+        for at in range(row.start, row.start + row.mentions):
+            prefetch(slots, _home(slots, mentions[at].key))
         for i in range(row.mentions):
             mention = mentions[row.start + i]
             if mention.key:

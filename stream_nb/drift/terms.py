@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, kernel, step
 from stream_nb.drift.people import Cues, cue_table, mark_private
-from stream_nb.drift.tables import Record, Table
+from stream_nb.drift.tables import MAX_TERMS, Record, Table
 from stream_nb.text import flags
 from stream_nb.text.tokens import MAX_TOKENS, Bytes, combine
 
@@ -25,15 +25,18 @@ TERM: Final = np.dtype(
         ("token", "i4"),  # A pair's is its second.
         ("traits", "i4"),
         ("count", "i4"),  # The tickets in the log that have it,
-        ("gap", "i4"),  # the rows since the last of those,
+        ("gap", "i4"),  # the rows since the last of those (before that, its place),
         ("burst", "i4"),  # and how many of them are a burst to be judged.
         ("evidence", "f4"),
     ]
 )
-MAX_TERMS: Final = 1000  # So a page of the log fits in a Kafka record.
 OPENING: Final = 48  # Tokens in which people say what a ticket is about.
 SHORT_WORD: Final = 3  # Bytes; one less in the opening. Such plain words form no pairs.
 _CAPITALISED_ANYWAY: Final = flags.SENTENCE_START | flags.AFTER_PUNCTUATION
+_ANY_CAPITAL: Final = flags.CAPITAL | flags.INNER_CAPITAL
+_APART: Final = flags.AFTER_PUNCTUATION | flags.LINE_START
+_LAST_PLACE: Final = np.uint64((4 << MAX_TERMS.bit_length()) - 1)
+_ZERO, _NINE = b"09"
 
 
 class Scratch(NamedTuple):
@@ -41,14 +44,17 @@ class Scratch(NamedTuple):
 
     terms: Table
     places: NDArray[np.uint16]
-    """By hash, where a term may lie in `terms`. Stale ones do no harm."""
+    """By hash, where a term may lie in `terms`. MAX_TERMS between tickets."""
     is_private: NDArray[np.bool_]
     cues: Cues
+    due: NDArray[np.int64]
+    """Which terms may have a burst."""
 
 
-def new_scratch() -> Scratch:
-    places = np.zeros(4 << MAX_TERMS.bit_length(), np.uint16)
-    return Scratch(np.zeros(MAX_TERMS + 1, TERM), places, np.zeros(MAX_TOKENS, bool), cue_table())
+def new_scratch(tokens: int = MAX_TOKENS) -> Scratch:
+    places = np.full(int(_LAST_PLACE) + 1, MAX_TERMS, np.uint16)
+    terms, due = np.zeros(3 * tokens + 1, TERM), np.empty(MAX_TERMS, np.int64)
+    return Scratch(terms, places, np.zeros(tokens, bool), cue_table(), due)
 
 
 @inlined
@@ -57,20 +63,30 @@ def short_key(key: np.uint64) -> np.uint32:
 
 
 @inlined
-def _put(scratch: Scratch, count: int, key: np.uint64, token: int, traits: int) -> int:
-    """Append a term to so many others, or add its traits to its first mention."""
-    terms, places, last = scratch.terms, scratch.places, np.uint64(len(scratch.places) - 1)
-    term, slot = terms[np.uint64(count)], key & last
-    term.key, term.token, term.traits, term.gap = short_key(key), token, traits, slot
-    while True:
-        other = terms[np.uint64(min(places[slot], count))]
-        if places[slot] >= count or other.gap != slot:
-            places[slot] = count
-            return min(count + 1, MAX_TERMS)
-        if other.key == term.key:
-            other.traits |= traits
-            return count
-        term.gap = slot = slot + np.uint64(1) & last
+def _put(terms: Table, at: int, key: np.uint64, token: int, traits: int) -> int:
+    term = terms[np.uint64(at)]
+    term.key, term.token, term.traits, term.gap = short_key(key), token, traits, key & _LAST_PLACE
+    return 1
+
+
+@step
+def _drop_repeats(terms: Table, listed: int, places: NDArray[np.uint16]) -> int:
+    """Add each term's traits to its first mention, and return how many terms are left."""
+    count = 0
+    for i in range(listed):
+        key, token, traits = terms[i].key, terms[i].token, terms[i].traits
+        spare, slot = terms[np.uint64(count)], np.uint64(terms[i].gap)
+        spare.key, spare.token, spare.traits = key, token, traits
+        at = min(places[slot] + 0, count)
+        while terms[np.uint64(at)].key != key:
+            slot = slot + np.uint64(1) & _LAST_PLACE
+            at = min(places[slot] + 0, count)
+        spare.gap, places[slot] = slot, at
+        terms[np.uint64(at)].traits |= traits
+        count += (at == count) & (count < MAX_TERMS)
+    for i in range(count):
+        places[terms[i].gap] = MAX_TERMS
+    return count
 
 
 @step
@@ -78,51 +94,51 @@ def _letters(data: Bytes, code: Record) -> np.uint64:
     """The key of what comes before a code's first digit."""
     key = np.uint64(1)
     for at in range(code.start, code.end):
-        if ord("0") <= data[at] <= ord("9"):
+        if _ZERO <= data[at] <= _NINE:
             break
         key = combine(key, np.uint64(data[at]))
     return key
 
 
-@inlined
-def _shape(has: int) -> int:
-    if has & (flags.DIGIT | flags.INNER_CAPITAL):
-        return SHAPED
-    return SHAPED * (not has & _CAPITALISED_ANYWAY) if has & flags.CAPITAL else LOWER
-
-
 @kernel
 def list_terms(data: Bytes, tokens: Table, queue: np.int32, scratch: Scratch) -> int:
-    """Fill `scratch.terms`, each term once, and return their number."""
-    count = _put(scratch, 0, combine(np.uint64(queue), np.uint64(0)), 0, GROUP)
-    words = len(tokens)
+    """Fill `scratch.terms`, each term once, and return their number.
+
+    Which tokens make terms cannot be foreseen, so that is settled by arithmetic, not by branches.
+    """
+    terms, words = scratch.terms, len(tokens)
+    count = _put(terms, 0, combine(np.uint64(queue), np.uint64(0)), 0, GROUP)
     while words and tokens[words - 1].flags & flags.FIELD:
         words -= 1
-        count = _put(scratch, count, tokens[words].key, words, VALUE)
-        count = _put(scratch, count, tokens[words].field, words, GROUP)
+        count += _put(terms, count, tokens[words].key, words, VALUE)
+        count += _put(terms, count, tokens[words].field, words, GROUP)
     opening = OPENING if words <= OPENING or not tokens[0].flags & flags.SUBJECT else 0
     mark_private(data, tokens[:words], scratch.cues, scratch.is_private)
-    before = before_traits = 0
+    before, before_traits, before_size, before_key = 0, 0, 0, np.uint64(0)
     for i in range(words):
         token, has = tokens[i], tokens[i].flags * (not tokens[i].flags & flags.ASIDE) + 0
-        is_headline, shape = has & flags.SUBJECT != 0 or i < opening, _shape(has)
-        place = HEADLINE * is_headline | PRIVATE * scratch.is_private[i]
+        is_letter, size = has & flags.LETTER != 0, int(np.int64(token.end - token.start))
+        is_shaped = has & (flags.DIGIT | flags.INNER_CAPITAL) != 0
+        is_shaped |= has & (flags.CAPITAL | _CAPITALISED_ANYWAY) == flags.CAPITAL
+        is_lower = has & (flags.DIGIT | _ANY_CAPITAL) == 0
+        place = HEADLINE * ((has & flags.SUBJECT != 0) | (i < opening))
+        place |= PRIVATE * scratch.is_private[i]
+        traits = place | SHAPED * is_shaped | LOWER * is_lower
         # What continues a path, an address or a line of code is no word.
-        is_glued = has & (flags.AFTER_PUNCTUATION | flags.AFTER_SPACE) == flags.AFTER_PUNCTUATION
-        if has & (flags.LETTER | flags.UNSPACED) == flags.LETTER and (place or not is_glued):
-            count = _put(scratch, count, token.key, i, place | shape)
-            if has & flags.DIGIT:
-                count = _put(scratch, count, _letters(data, token), i, GROUP)
-        is_next = not has & (flags.AFTER_PUNCTUATION | flags.LINE_START)
-        if is_next and before & flags.LETTER and has & (flags.LETTER | flags.DIGIT):
-            last = tokens[i - 1]
-            is_name = shape == SHAPED and before & (flags.CAPITAL | flags.INNER_CAPITAL)
-            shorter = min(token.end - token.start, last.end - last.start) + (i < OPENING)
-            is_phrase = shorter > SHORT_WORD if has & flags.LETTER else i < OPENING
-            if is_name or is_phrase or has & flags.UNSPACED:
-                # "Update Widget" may be a sentence's start, but "Pixel 9" is a name anywhere.
-                alike = before_traits & SHAPED if has & flags.LETTER else SHAPED
-                traits = place | before_traits & PRIVATE | PAIR | (alike if is_name else LOWER)
-                count = _put(scratch, count, combine(last.key, token.key), i, traits)
-        before, before_traits = has, place | shape
-    return count
+        is_free = has & (flags.AFTER_PUNCTUATION | flags.AFTER_SPACE) != flags.AFTER_PUNCTUATION
+        is_word = is_letter & (has & flags.UNSPACED == 0) & (is_free | (place != 0))
+        count += is_word * _put(terms, count, token.key, i, traits)
+        if is_word & (has & flags.DIGIT != 0):
+            count += _put(terms, count, _letters(data, token), i, GROUP)
+        is_next = (has & _APART == 0) & (before & flags.LETTER != 0)
+        is_next &= has & (flags.LETTER | flags.DIGIT) != 0
+        is_name = is_shaped & (before & _ANY_CAPITAL != 0)
+        is_long = min(size, before_size) + (i < OPENING) > SHORT_WORD
+        is_phrase = (is_long if is_letter else i < OPENING) | (has & flags.UNSPACED != 0)
+        # "Update Widget" may be a sentence's start, but "Pixel 9" is a name anywhere.
+        alike = before_traits & SHAPED if is_letter else SHAPED
+        paired = place | before_traits & PRIVATE | PAIR | (alike if is_name else LOWER)
+        is_pair = is_next & (is_name | is_phrase)
+        count += is_pair * _put(terms, count, combine(before_key, token.key), i, paired)
+        before, before_traits, before_size, before_key = has, traits, size, token.key
+    return _drop_repeats(terms, count, scratch.places)

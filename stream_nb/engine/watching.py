@@ -1,6 +1,8 @@
 """The drift monitor's place in the engine: what it is told, and how its state travels."""
 
+import struct
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import TYPE_CHECKING, Final
 
 import numpy as np
@@ -14,16 +16,7 @@ if TYPE_CHECKING:
     from stream_nb.drift.monitor import DriftMonitor
 
 Row = tuple[float, int, int, int, float, bool, bool, float]
-_COLUMNS: Final = [
-    "time",
-    "ticket",
-    "queue",
-    "actual",
-    "confidence",
-    "auto",
-    "baseline",
-    "familiarity",
-]
+_pack: Final = struct.Struct("diiif??f").pack  # As OBSERVATION is laid out.
 
 
 class Watching:
@@ -54,8 +47,7 @@ class Watching:
         """Return the alerts, each with the row that set it off."""
         if not self._settings.sensitivity:
             return []
-        observed = np.zeros(len(rows), OBSERVATION)
-        observed[_COLUMNS] = rows
+        observed = np.frombuffer(bytearray().join(starmap(_pack, rows)), OBSERVATION)
         self._is_leading = True
         return self.monitor.observe(Observations(observed, ids, tokens, names))
 
