@@ -1,7 +1,8 @@
 """Values as helpdesks, databases and spreadsheets spell them, to the contract's plain ones."""
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from datetime import date, datetime, timedelta
 from typing import Any, Final
 
@@ -34,12 +35,31 @@ def simplify(value: Any) -> Any:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
+def read_columns(
+    cells: Mapping[str, list[Any]], rows: int, with_labels: bool
+) -> defaultdict[str, list[Any]]:
+    """Read the cells of each key. A key that has no column is None in every row."""
+    missing = [None] * rows
+    columns = defaultdict(missing.copy, {key: read_column(key, own) for key, own in cells.items()})
+    if None in (texts := columns["text"]):
+        # A row with empty text is a ticket that says nothing, unless it is there to carry a label.
+        written = zip(cells.get("text", missing), cells.get("subject", missing), strict=True)
+        labels = columns["label"] if with_labels else missing
+        columns["text"] = [
+            "" if text is None and label is None and pair != (None, None) else text
+            for text, label, pair in zip(texts, labels, written, strict=True)
+        ]
+    return columns
+
+
 def read_column(key: str, cells: list[Any]) -> list[Any]:
     """Undo what a sheet does to the values of one of the contract's keys. Empty cells are None.
 
     >>> read_column("label", [" cards", "", "360001.0", 7])
     ['cards', None, '360001', 7]
     """
+    if key == "fields":  # Text in a column of this name is like that in any other.
+        return [None if isinstance(cell, str) else cell for cell in cells]
     try:
         cells = [cell or None for cell in map(str.strip, cells)]
     except TypeError:

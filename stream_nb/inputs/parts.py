@@ -10,7 +10,7 @@ import msgspec
 
 from stream_nb.errors import BadRecord
 from stream_nb.events import MAX_ID, Event, Mode
-from stream_nb.inputs.cells import read_column, simplify, whole_number
+from stream_nb.inputs.cells import read_column, read_columns, simplify, whole_number
 from stream_nb.inputs.json_values import oversized
 from stream_nb.inputs.records import Record, checked_id, to_event, to_record
 from stream_nb.inputs.shapes import Shape, load_preset
@@ -67,11 +67,12 @@ class Parts:
         event = to_event(to_record({"id": found.get("id"), "deleted": True}), mode)
         # No unreadable time may keep a ticket from being erased.
         with suppress(BadRecord):
-            calendar = self.calendar
-            event.created_at = read_time(found.get("created_at"), "created_at", calendar)
+            event.created_at = read_time(found.get("created_at"), "created_at", self.calendar)
             if not is_final:
                 time = found.get("labeled_at") or found.get("updated_at")
-                event.labeled_at, event.local_time = read_local_time(time, "labeled_at", calendar)
+                event.labeled_at, event.local_time = read_local_time(
+                    time, "labeled_at", self.calendar
+                )
         return event
 
     def record(self, row: Row, mode: Mode) -> Record:
@@ -95,36 +96,21 @@ class Parts:
     def records(self, rows: Sequence[Row], mode: Mode) -> list[Record]:
         """Read a sheet's rows, a column at a time. Raises BadRecord if any of them is bad."""
         cells = {key: list(map(path, rows)) for key, path in self._paths.items()}
-        columns = {
-            # In a sheet, text in a column named `fields` is like that in any other.
-            key: [None if type(c) is str else c for c in own]
-            if key == "fields"
-            else read_column(key, own)
-            for key, own in cells.items()
-        }
-        missing = [None] * len(rows)
-        texts, labels = columns.get("text", missing), columns.get("label", missing)
-        if None in texts:
-            # A row with empty text is a ticket that says nothing, unless it only carries a label.
-            written = zip(cells.get("text", missing), cells.get("subject", missing), strict=True)
-            columns["text"] = [
-                "" if text is None and pair != (None, None) and label is None else text
-                for text, pair, label in zip(
-                    texts, written, missing if mode is Mode.PREDICT else labels, strict=True
-                )
-            ]
+        columns = read_columns(cells, len(rows), with_labels=mode is not Mode.PREDICT)
         if mark := self._separator:
-            columns["label"] = [name.split(mark) if type(name) is str else name for name in labels]
+            columns["label"] = [
+                name.split(mark) if type(name) is str else name for name in columns["label"]
+            ]
         if self._updated_at:
             updates = read_column("updated_at", list(map(self._updated_at, rows)))
-            times = zip(columns.get("labeled_at", missing), updates, strict=True)
+            times = zip(columns["labeled_at"], updates, strict=True)
             columns["labeled_at"] = [labeled or updated for labeled, updated in times]
         if self.shape.fields:
-            columns["fields"] = list(map(self._fields, columns.get("fields", missing), rows))
-        if "actor" in columns:
+            columns["fields"] = list(map(self._fields, columns["fields"], rows))
+        if "actor" in cells:
             columns["actor"] = list(map(self._actor, columns["actor"]))
         records = _typed_columns(columns)
-        self._check_sizes(columns.get("subject", []) + columns["text"])
+        self._check_sizes(columns["subject"] + columns["text"])
         return records
 
     def identify(self, event: Event, row: Row) -> None:
@@ -139,13 +125,12 @@ class Parts:
 
     def pick(self, label: Any) -> str | list[str] | None:
         """Return the one queue that a label names, or all of them if there are several."""
-        queues = {}
+        queues = set()
         for item in label if isinstance(label, list) else (label,):
-            if not isinstance(item, (dict, list)):
-                name = queue_name(item)
-                if name not in self._no_queue and name.startswith(self._label_prefix):
-                    queues[name] = name
-        return list(queues) if len(queues) > 1 else queues.popitem()[0] if queues else None
+            name = "" if isinstance(item, (dict, list)) else queue_name(item)
+            if name not in self._no_queue and name.startswith(self._label_prefix):
+                queues.add(name)
+        return list(queues) if len(queues) > 1 else queues.pop() if queues else None
 
     def _fields(self, own: Any, row: Row) -> Any:
         """The record's own fields, and those that the shape names."""
