@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from stream_nb.errors import StreamNBError
+from stream_nb.errors import InputError, StreamNBError
 from stream_nb.results import rejected
 from stream_nb_connectors.files.writing import JsonLines, write_sheet
 
@@ -28,6 +28,12 @@ def test_a_full_disk_is_one_message():
 
     with pytest.raises(StreamNBError, match="cannot write the results: No space"):
         JsonLines(Full())(RESULTS)
+
+
+def test_records_with_ever_new_keys_are_refused_as_a_sheet(tmp_path):
+    rows = (({f"key {row} {at}": 1 for at in range(1000)}, RESULTS[0]) for row in range(20))
+    with pytest.raises(InputError, match="over 16,384 different keys"):
+        write_sheet(tmp_path / "out.csv", rows)
 
 
 def test_control_characters_do_not_reach_a_sheet(tmp_path):

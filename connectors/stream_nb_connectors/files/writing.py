@@ -12,14 +12,16 @@ from typing import IO, TYPE_CHECKING, Any, Final
 
 import msgspec
 
-from stream_nb.errors import StreamNBError
+from stream_nb.errors import InputError, StreamNBError
 from stream_nb.results import Result
+from stream_nb_connectors.files.opening import MAX_COLUMNS
 
 if TYPE_CHECKING:
     from stream_nb.engine.predictions import Predicted
 
+_FORMULA = re.compile(r"\s*+[=+\-@＝＋－＠]|[\t\r]")
 # A spreadsheet that expects semicolons starts a new cell after one, even inside quotes.
-_FORMULA = re.compile(r'\A(?=\s*+[=+\-@＝＋－＠]|[\t\r])|(?<=;)(?="*+[=+\-@])')
+_INNER_FORMULA = re.compile(r';(?="*+[=+\-@])')
 # They would act on a terminal that shows the file, and a NUL ends it for many readers.
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"-\d+(?:[.,]\d+)?")
@@ -75,6 +77,11 @@ def write_sheet(path: Path, rows: Iterable[tuple[Mapping[str, Any], Result]]) ->
             cells, outcome = {key: _cell(value) for key, value in row.items()}, _outcome(result)
             columns.update(dict.fromkeys(cells))
             added.update(dict.fromkeys(outcome))
+            if len(columns) > MAX_COLUMNS:
+                raise InputError(
+                    f"the records have over {MAX_COLUMNS:,} different keys, too many for a sheet; "
+                    "give --output a name that ends in .jsonl"
+                )
             spool.write(json.dumps([cells, outcome]) + "\n")
         spool.seek(0)
         # The byte-order mark is how Excel knows that the file is UTF-8.
@@ -107,11 +114,17 @@ def _cell(value: Any) -> str:
     >>> _cell("=1+1"), _cell(-2), _cell(["a", "b"]), _cell(101.0)
     ("'=1+1", '-2', 'a, b', '101')
     """
+    text = _CONTROL.sub("\ufffd", value if type(value) is str else _spelled(value))
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = f"'{text}"
+    return _INNER_FORMULA.sub(";'", text) if ";" in text else text
+
+
+def _spelled(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        value = ", ".join(value)
-    elif isinstance(value, list | dict):
-        value = json.dumps(value, ensure_ascii=False, default=str)
-    elif isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = "" if value is None else _CONTROL.sub("\ufffd", str(value))
-    return text if _NUMBER.fullmatch(text) else _FORMULA.sub("'", text)
+        return ", ".join(value)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
