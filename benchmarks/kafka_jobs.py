@@ -191,7 +191,8 @@ def _learner_ceiling(bench, client):
     deployment, topics = bench.deployment, bench.topics
     deployment.expire(topics.tickets)
     deployment.expire(topics.predictions)
-    before = sum(sum(deployment.ends(topic).values()) for topic in (topics.tickets, topics.labels))
+    inputs = topics.tickets, topics.predictions, topics.labels
+    before = sum(sum(deployment.ends(topic).values()) for topic in inputs)
     labels = _fill(bench, bench.scale * BACKLOG_BYTES / 4)
     with bench.running("router confluent"):
         bench.settle()
@@ -199,8 +200,7 @@ def _learner_ceiling(bench, client):
 
     def learned():
         offsets = deployment.learned()
-        read = (sum(offsets.get(topic, {}).values()) for topic in (topics.tickets, topics.labels))
-        return (sum(read) - before) / 2
+        return (sum(sum(offsets.get(topic, {}).values()) for topic in inputs) - before) / 3
 
     with bench.running(f"learner {client}") as process:
         return bench.rate(process, learned, len(labels))

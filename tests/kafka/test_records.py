@@ -23,7 +23,7 @@ from tests.kafka.traffic import MANGLED, Traffic
 
 
 def decoded(value, headers, mode=Mode.WATCH):
-    ((found,),) = Inputs(Settings(), Loop("idle", None, None, 60)).decode(
+    (found,) = Inputs(Settings(), Loop("idle", None, None, 60)).decode(
         ("tickets", 0), [_Message(7, 0, None, value, headers)], mode
     )
     return found

@@ -37,7 +37,8 @@ _PAUSED: Final = "it is waiting for the schema registry"
 _LOCAL: Final = ("mode", "origin", "number", "rank", "emitted", "vector")
 _SENT: Final = [field for field in msgspec.structs.fields(Event) if field.name not in _LOCAL]
 
-Decoded = list[Event | Rejected]
+Decoded = list[Event | Rejected | None]
+"""What each message holds, if anything."""
 
 
 class Inputs:
@@ -45,15 +46,13 @@ class Inputs:
         self._mapped, self._own = Decoder(settings), Decoder.of_plain_events(settings)
         self._loop = loop
 
-    def decode(
-        self, partition: Partition, messages: Sequence[Message], mode: Mode
-    ) -> list[Decoded]:
-        """One list for each message. It waits out a schema registry's absence."""
-        place, decoded = origin(partition), list[Decoded]()
+    def decode(self, partition: Partition, messages: Sequence[Message], mode: Mode) -> Decoded:
+        """It waits out a schema registry's absence."""
+        place, decoded = origin(partition), Decoded()
         while len(decoded) < len(messages):
             try:
                 for message in messages[len(decoded) :]:
-                    decoded.append(self._decode(message, mode, place, partition[0]))
+                    decoded += self._decode(message, mode, place, partition[0]) or [None]
             except ServiceError as error:
                 log.warning("paused: %s", error)
                 self._loop.expect(False, _PAUSED)
@@ -62,7 +61,7 @@ class Inputs:
             except Exception as error:
                 # One record must not stop every worker in turn. The error's text may quote it.
                 reason = f"the record could not be decoded ({type(error).__name__})"
-                decoded.append([rejected(reason, f"{place} {message.offset}")])
+                decoded.append(rejected(reason, f"{place} {message.offset}"))
         self._loop.expect(True, _PAUSED)
         return decoded
 

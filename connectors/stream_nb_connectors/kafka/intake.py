@@ -1,6 +1,7 @@
 """What the learner reads next.
 
-Labels and commands have a consumer of their own, so a backlog of tickets cannot starve them.
+Labels, tickets and predictions each have a consumer, and an equal share of a batch. So no backlog
+starves another, and a ticket is read at about the same time as its prediction.
 A ticket is held back until a router has committed it, so that it is predicted, then learned.
 """
 
@@ -8,11 +9,12 @@ import logging
 import time
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import Final
 
 from stream_nb.results import Rejected
-from stream_nb_connectors.kafka.clients import Commits, Message, Partition
+from stream_nb_connectors.kafka.clients import Commits, Consumer, Message, Partition
 from stream_nb_connectors.kafka.loops import Headway, Loop
 from stream_nb_connectors.kafka.positions import (
     Bookmark,
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 
 BATCH: Final = 2000
 _MEASURE_EVERY: Final = 2.0
+_FETCHED_WITHIN: Final = 0.5
 # Heavy traffic that lasts longer is no burst, and must not keep every wait from ending.
 _LONGEST_BURST: Final = 60.0
 # A learner that no router has joined by then stops waiting for one.
@@ -43,23 +46,25 @@ class Intake:
         self, session: Session, loop: Loop, saved: Checkpoint, *, has_router: bool
     ) -> None:
         self._session, topics = session, session.topics
-        urgent = session.partitions(topics.labels, topics.commands)
-        bulk = session.partitions(topics.tickets, topics.predictions)
+        shares = (topics.labels, topics.commands), (topics.tickets,), (topics.predictions,)
+        partitions = session.partitions(*chain(*shares))
         self.routed = saved.routed
         """The routers' offsets, as they were last seen."""
         notes, tickets_id = group_notes(self._look_at_routers()), session.layout[topics.tickets].id
         notes = {p: note for p, note in notes.items() if note.topic_id == tickets_id}
         # What is new in a known topic is wanted whole. A first learner wants all that was routed.
-        wanted = {partition: 0 for partition in urgent + bulk if partition[0] in saved.topics}
+        wanted = {partition: 0 for partition in partitions if partition[0] in saved.topics}
         if not saved.topics:
             wanted = {partition: note.gap.stop for partition, note in notes.items()}
         wanted |= saved.offsets(session.layout)
-        self.positions, gaps = resume(session.admin, urgent + bulk, wanted)
+        self.positions, gaps = resume(session.admin, partitions, wanted)
         self.gaps = self._reports(gaps, notes)
         self._headway = Headway(session.admin, loop)
-        self._urgent, self._bulk = session.consumer(), session.consumer()
-        self._urgent.seek({partition: self.positions[partition] for partition in urgent})
-        self._bulk.seek({partition: self.positions[partition] for partition in bulk})
+        self._consumers = self._labels, self._tickets, self._predictions = [
+            session.consumer() for _ in shares
+        ]
+        for consumer, names in zip(self._consumers, shares, strict=True):
+            consumer.seek({p: self.positions[p] for p in session.partitions(*names)})
         self._held: dict[Partition, list[Message]] = {}
         self._paused: set[Partition] = set()
         self._alone_from = float("inf") if has_router else time.monotonic() + _ROUTERS_START_WITHIN
@@ -74,15 +79,13 @@ class Intake:
         if time.monotonic() - self._measured_at > _MEASURE_EVERY:
             self._measure()
         was_caught_up = has_reached(self.positions, self._ends)
-        taken = dict(self._urgent.poll(ENCODED_AT_ONCE if self._session.has_vectors else BATCH, 0))
-        for partition, messages in self._bulk.poll(2 * BATCH, 0).items():
-            if partition[0] == self._session.topics.tickets:
-                self._held.setdefault(partition, []).extend(messages)
-            else:
-                taken[partition] = messages
-        taken |= self._release()
+        labels = ENCODED_AT_ONCE if self._session.has_vectors else BATCH
+        taken: dict[Partition, Sequence[Message]] = {**self._poll(self._labels, labels)}
+        for partition, messages in self._poll(self._tickets, BATCH).items():
+            self._held.setdefault(partition, []).extend(messages)
+        taken |= self._release() | self._poll(self._predictions, BATCH)
         waiting = {partition: held[0].offset for partition, held in self._held.items()}
-        read = self._urgent.positions() | self._bulk.positions()
+        read = {p: at for consumer in self._consumers for p, at in consumer.positions().items()}
         self.positions = read | waiting
         self.busy = sum(map(len, taken.values())) >= BATCH // 4
         self._headway.note(
@@ -94,11 +97,27 @@ class Intake:
         self.behind = bool(in_burst) or not was_caught_up
         return taken
 
+    def _poll(self, consumer: Consumer, limit: int) -> dict[Partition, list[Message]]:
+        """Where a backlog is known, wait for its next fetch, or the shares would drift apart."""
+        found: dict[Partition, list[Message]] = {}
+        while limit:
+            positions = consumer.positions().items()
+            is_due = any(at < self._ends[p] for p, at in positions if p not in self._paused)
+            polled = consumer.poll(limit, _FETCHED_WITHIN if is_due else 0)
+            for partition, messages in polled.items():
+                found.setdefault(partition, []).extend(messages)
+                limit -= len(messages)
+            if not (polled and is_due):
+                break
+        return found
+
     def _release(self) -> dict[Partition, Sequence[Message]]:
         if not self._held:
             return {}
-        self._look_at_routers()
         routed = self.routed.offsets(self._session.layout)
+        if any(held[-1].offset >= routed.get(p, 0) for p, held in self._held.items()):
+            self._look_at_routers()
+            routed = self.routed.offsets(self._session.layout)
         is_alone = not self.routed.topics and time.monotonic() > self._alone_from
         unrouted = float("inf") if is_alone else 0
         released: dict[Partition, Sequence[Message]] = {}
@@ -111,7 +130,7 @@ class Intake:
                 del self._held[partition]
             is_full = len(held) > 2 * BATCH
             if is_full != (partition in self._paused):
-                self._bulk.pause(partition, is_full)
+                self._tickets.pause(partition, is_full)
                 self._paused ^= {partition}
         return released
 

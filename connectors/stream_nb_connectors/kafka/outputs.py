@@ -8,7 +8,7 @@ from typing import Annotated, Final, cast
 
 import msgspec
 
-from stream_nb.events import MAX_ID
+from stream_nb.events import MAX_ID, Emitted, Event, Mode
 from stream_nb.results import Decision, Prediction, Result, Why
 from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.clients import Headers, Message, Outgoing
@@ -28,7 +28,7 @@ _MAX_REASON: Final = 2000
 _encode = msgspec.json.Encoder().encode
 
 
-class Seen(msgspec.Struct, gc=False):
+class _Seen(msgspec.Struct, gc=False):
     """The part of a prediction that the learner needs."""
 
     id: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID)]
@@ -39,16 +39,23 @@ class Seen(msgspec.Struct, gc=False):
     rule: Annotated[str, msgspec.Meta(max_length=MAX_ID)] | None = None
 
 
-_decode_seen = msgspec.json.Decoder(Seen).decode
+_decode_seen = msgspec.json.Decoder(_Seen).decode
 _decode_prediction = msgspec.json.Decoder(Prediction).decode
 
 
-def seen_in(message: Message) -> Seen | None:
-    """None if another program wrote the record."""
-    try:
-        return _decode_seen(message.value or b"")
-    except (ValueError, RecursionError):
-        return None
+def emitted_in(messages: Sequence[Message]) -> list[Event | None]:
+    """What the learner is told of each prediction. None if another program wrote the record."""
+    events: list[Event | None] = []
+    watch = Mode.WATCH
+    for message in messages:
+        try:
+            seen = _decode_seen(message.value or b"")
+        except (ValueError, RecursionError):
+            events.append(None)
+        else:
+            emitted = Emitted(seen.label, seen.confidence, seen.decision, seen.why, seen.rule)
+            events.append(Event(seen.id, mode=watch, emitted=emitted))
+    return events
 
 
 def predictions_in(messages: Sequence[Message]) -> list[Prediction]:

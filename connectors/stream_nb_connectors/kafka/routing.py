@@ -136,12 +136,12 @@ class Routing:
         labelled, engine = False, self._replica.runner.router.engine
         for partition, messages in polled.items():
             decoded = self._inputs.decode(partition, messages, Mode.PREDICT)
-            for message, found in zip(messages, decoded, strict=True):
-                for record in found:
-                    if isinstance(record, Event):
-                        labelled = labelled or record.label is not None
-                        if record.content is None or record.mode is not Mode.PREDICT:
-                            continue  # It is the learner's alone.
+            for message, record in zip(messages, decoded, strict=True):
+                if isinstance(record, Event):
+                    labelled = labelled or record.label is not None
+                    if record.content is None or record.mode is not Mode.PREDICT:
+                        continue  # It is the learner's alone.
+                if record is not None:
                     records.append(record)
                     answered.append(message)
             if self._session.has_vectors:

@@ -34,9 +34,9 @@ class _Vectors(msgspec.Struct, array_like=True):
     by_offset: list[tuple[int, bytes]]
 
 
-def events_by_offset(messages: Sequence[Message], decoded: Sequence[Decoded]) -> Placed:
+def events_by_offset(messages: Sequence[Message], decoded: Decoded) -> Placed:
     pairs = zip(messages, decoded, strict=True)
-    return [(m.offset, one) for m, found in pairs for one in found if isinstance(one, Event)]
+    return [(m.offset, one) for m, one in pairs if isinstance(one, Event)]
 
 
 def vector_records(session: Session, partition: int, placed: Placed) -> list[Outgoing]:
