@@ -16,7 +16,9 @@ T = TypeVar("T")
 TIMEOUT: Final = 15.0
 """Seconds that a call may take."""
 FETCH_BYTES: Final = 1 << 16
-"""Read-ahead for each partition, which keeps memory flat behind a backlog."""
+"""From each partition in turn. It is small, so that they are read in step behind a backlog."""
+READ_AHEAD_BYTES: Final = 1 << 24
+"""It keeps memory flat behind a backlog."""
 UNREADABLE_HEADERS: Final = (("stream-nb-format", b"unreadable headers"),)
 """What a message has in place of its headers, if one's name is not UTF-8."""
 

@@ -21,6 +21,7 @@ from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.access import Access
 from stream_nb_connectors.kafka.clients import (
     FETCH_BYTES,
+    READ_AHEAD_BYTES,
     TIMEOUT,
     UNREADABLE_HEADERS,
     Commits,
@@ -82,7 +83,7 @@ class ConfluentClient:
             "heartbeat.interval.ms": session // 10,
             "max.partition.fetch.bytes": FETCH_BYTES,
             "queued.min.messages": 20_000,
-            "queued.max.messages.kbytes": 1 << 14,
+            "queued.max.messages.kbytes": READ_AHEAD_BYTES >> 10,
             "fetch.queue.backoff.ms": 10,
             "fetch.wait.max.ms": 100,
         }

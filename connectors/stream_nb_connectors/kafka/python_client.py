@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any, Final
 
 import kafka
@@ -16,6 +17,7 @@ from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.access import Access
 from stream_nb_connectors.kafka.clients import (
     FETCH_BYTES,
+    READ_AHEAD_BYTES,
     TIMEOUT,
     Commits,
     Committed,
@@ -33,6 +35,8 @@ from stream_nb_connectors.kafka.python_producer import PythonProducer
 from stream_nb_connectors.kafka.tokens import Tokens
 
 _KINDS: Final = (kafka.KafkaAdminClient, kafka.KafkaConsumer, kafka.KafkaProducer)
+_NEXT_FETCH_WITHIN: Final = 0.02
+_size_of: Final = attrgetter("serialized_value_size")
 
 
 class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
@@ -252,6 +256,20 @@ class PythonConsumer(Calls):
                 self._consumer.seek(partition, offsets[partition])
 
     def poll(self, limit: int, timeout: float) -> Mapping[Partition, Sequence[Message]]:
+        """The library reads only one fetch ahead, and a backlog is worth larger batches."""
+        found, room = dict[Partition, list[Message]](), READ_AHEAD_BYTES
+        while limit and room > 0:
+            size = 0
+            for partition, messages in self._fetched(limit, timeout).items():
+                found.setdefault(partition, []).extend(messages)
+                limit -= len(messages)
+                size += sum(map(_size_of, messages))
+            if size < FETCH_BYTES // 2:
+                break
+            room, timeout = room - size, _NEXT_FETCH_WITHIN
+        return found
+
+    def _fetched(self, limit: int, timeout: float) -> dict[Partition, list[Message]]:
         with self._translated():
             try:
                 polled: dict[Partition, list[Message]] = self._consumer.poll(timeout * 1000, limit)
