@@ -1,7 +1,7 @@
 """Topics that a release wrote must open whole in every later one.
 
-The archive holds synthetic records. It was made with version 0.1's command, by
-`python -m tests.kafka.test_upgrade PATH/TO/stream-nb`. Never make an old one again.
+The archives hold synthetic records. Each was made with the command that wrote its format, by
+`python -m tests.kafka.test_upgrade PATH/TO/stream-nb FORMAT`. Never make an old one again.
 """
 
 import json
@@ -21,7 +21,7 @@ from tests.kafka.broker import Brokers
 from tests.kafka.deployment import Deployment, eventually
 from tests.kafka.traffic import QUEUES, Traffic
 
-ARCHIVE = Path(__file__).with_name("released") / "format-1.msgpack.xz"
+ARCHIVES = Path(__file__).with_name("released")
 KINDS = ("tickets", "labels", "examples", "state", "commands")
 WAITING = {"id": "waiting", "subject": "Grüße", "text": "parcel late", "fields": {"tag": "vip"}}
 
@@ -32,7 +32,7 @@ def topic_ids(deployment):
     return {name.rpartition(".")[2]: topic.id for name, topic in layout.items()}
 
 
-def make_archive(executable, deployment):
+def make_archive(executable, number, deployment):
     topics, traffic = deployment.topics, Traffic(0)
     environment = deployment.environment()
     environment.pop("PYTHONPATH", None)
@@ -74,14 +74,16 @@ def make_archive(executable, deployment):
         for kind in KINDS
     }
     whole = expected | {"name": deployment.values["application_id"], "ids": ids, "records": records}
-    ARCHIVE.write_bytes(lzma.compress(msgspec.msgpack.encode(whole)))
+    (ARCHIVES / f"format-{number}.msgpack.xz").write_bytes(
+        lzma.compress(msgspec.msgpack.encode(whole))
+    )
 
 
-@pytest.fixture
-def released(default_deployment):
+@pytest.fixture(params=sorted(ARCHIVES.iterdir()), ids=lambda path: path.name.partition(".")[0])
+def released(default_deployment, request):
     """What the release's commands said of the records that this puts into the topics."""
     deployment = default_deployment
-    archive = msgspec.msgpack.decode(lzma.decompress(ARCHIVE.read_bytes()))
+    archive = msgspec.msgpack.decode(lzma.decompress(request.param.read_bytes()))
     renamed = {archive["name"]: deployment.values["application_id"]}
     renamed |= {archive["ids"][kind]: new for kind, new in topic_ids(deployment).items()}
     for kind, records in archive["records"].items():
@@ -140,4 +142,4 @@ def test_the_topics_of_a_release_open_whole(default_deployment, released):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Brokers(folder) as brokers:  # noqa: SIM117
         with Deployment(brokers.address(), folder) as made:
-            make_archive(sys.argv[1], made)
+            make_archive(*sys.argv[1:], made)
