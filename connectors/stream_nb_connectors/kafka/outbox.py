@@ -4,6 +4,7 @@ import threading
 from collections.abc import Mapping
 from typing import Final
 
+from stream_nb.store.outbox import CommittedRows
 from stream_nb_connectors.kafka.clients import TIMEOUT, Interrupted, Outgoing
 from stream_nb_connectors.kafka.loops import Headway, Loop
 from stream_nb_connectors.kafka.positions import resume
@@ -25,18 +26,15 @@ class SharedOutbox:
     def __init__(self, topic: str, writer: Writer) -> None:
         self.topic, self._writer = topic, writer
         self._changed = threading.Condition()
-        self._rows: dict[str, bytes] = {}
+        self._rows = CommittedRows({})
         self._topic_id, self._position, self.is_loaded = "", 0, False
         self._ahead: dict[str, int] = {}
         """For rows that this worker wrote and has not read back, the offset after their write."""
-        self._up_to_date: set[str] = set()
-        """The prefixes that got no row since their rows were last asked for."""
 
     def rows(self, prefix: str = "") -> dict[str, bytes]:
         with self._changed:
             self._require_loaded()
-            self._up_to_date.add(prefix)
-            return {key: value for key, value in self._rows.items() if key.startswith(prefix)}
+            return self._rows.starting(prefix)
 
     def get(self, key: str) -> bytes | None:
         with self._changed:
@@ -48,7 +46,7 @@ class SharedOutbox:
 
     def wait(self, prefix: str, timeout: float) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: prefix not in self._up_to_date, timeout)
+            return self._changed.wait_for(lambda: prefix not in self._rows.up_to_date, timeout)
 
     def written(self, rows: Rows, ends: Mapping[str, int]) -> None:
         """Show at once the rows of a transaction that this worker has committed."""
@@ -73,7 +71,7 @@ class SharedOutbox:
         with self._changed:
             if topic_id != self._topic_id:
                 self._topic_id, self._position, self.is_loaded = topic_id, 0, False
-                self._rows, self._ahead = {}, {}
+                self._rows, self._ahead = CommittedRows({}), {}
         consumer, headway = session.consumer(), Headway(session.admin, loop)
         saved = {partition: self._position} if self._position else {}
         consumer.seek(resume(session.admin, [partition], saved)[0])
@@ -97,11 +95,6 @@ class SharedOutbox:
             raise Interrupted(f"this worker has not yet read the topic {self.topic}; try again")
 
     def _show(self, rows: Rows) -> None:
-        for key, value in rows.items():
-            if value is None:
-                self._rows.pop(key, None)
-            else:
-                self._rows[key] = value
-        if added := [key for key, value in rows.items() if value is not None]:
-            self._up_to_date -= {p for p in self._up_to_date if any(k.startswith(p) for k in added)}
+        self._rows.update(rows)
+        if rows:
             self._changed.notify_all()
