@@ -36,7 +36,7 @@ from tests.helpdesks.vendors import Zendesk
 # Of a usual desk. It has as many rules, field values and actors as queues.
 QUEUES: Final = 50
 TICKETS: Final = 3000
-_SPOT_CHECKS: Final = 0.01
+_SPOT_CHECKS: Final = 0.04
 _CALLS: Final = 7
 _DELIVERIES: Final = 50
 _TICKETS_FOR_AN_ALERT: Final = 60
@@ -53,7 +53,7 @@ _PAGES: Final = {
     "manage": "#settings tbody tr",
     "outbox": "#channels tbody tr",
 }
-_SHOWN_AT: Final = "(last) => document.querySelector(last)?.offsetHeight && performance.now()"
+_IS_SHOWN: Final = "(last) => document.querySelector(last)?.offsetHeight"
 
 Timing = tuple[str, float]
 """A job, and its milliseconds."""
@@ -84,16 +84,17 @@ def _rules(queues: int) -> list[dict[str, Any]]:
 
 
 def _routing(examples: list[Ticket], live: list[Ticket], queues: int) -> Iterator[Timing]:
-    router, third = Router(spot_checks=0), len(live) // 3
+    router, share = Router(spot_checks=0), len(live) // 4
     router.learn_many(examples)
+    router.handle(unlabelled(live[:share]))  # The first ones meet stale weights.
     steps = {
         "Route 1,000 tickets": {},
-        "with spot checks": {"spot_checks": min(_SPOT_CHECKS * queues / QUEUES, 0.1)},
-        "and with rules": {"rules": _rules(queues)},
+        "The same, with spot checks": {"spot_checks": _SPOT_CHECKS * queues / QUEUES},
+        "And with rules": {"rules": _rules(queues)},
     }
-    for at, (job, settings) in enumerate(steps.items()):
+    for at, (job, settings) in enumerate(steps.items(), 1):
         router.configure(**settings)
-        yield job, _cpu(router.handle, unlabelled(live[at * third :][:third])) * 1000 / third
+        yield job, _cpu(router.handle, unlabelled(live[at * share :][:share])) * 1000 / share
 
 
 def _with_new_terms(tickets: Sequence[Ticket]) -> Iterator[Ticket]:
@@ -168,12 +169,14 @@ def _pages(url: str) -> Iterator[Timing]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name, last in _PAGES.items():
-            loads = []
-            for _ in range(3):
-                with browser.new_page() as page:
-                    page.goto(f"{url}/#{name}", wait_until="commit")
-                    loads.append(page.wait_for_function(_SHOWN_AT, arg=last).json_value())
-            yield f"Open the page {name.capitalize()}", min(loads)
+            with browser.new_page() as page:
+                session = page.context.new_cdp_session(page)
+                session.send("Performance.enable", {"timeDomain": "threadTicks"})
+                page.goto(f"{url}/#{name}")
+                page.wait_for_function(_IS_SHOWN, arg=last)
+                metrics = session.send("Performance.getMetrics")["metrics"]
+                seconds = next(m["value"] for m in metrics if m["name"] == "TaskDuration")
+            yield f"The page {name.capitalize()}, in the browser", 1000 * seconds
 
 
 @contextmanager
@@ -222,8 +225,8 @@ def desk(bench: Bench) -> list[Table]:
         f"Milliseconds. The usual desk has {QUEUES} each of queues, rules, field values and "
         f"actors, and {bench.scaled(TICKETS):,} each of examples, waiting tickets and past "
         f"write-backs. The two desks have {few} and {many} alerts. Times are CPU time, with that "
-        "of the client and of a stand-in helpdesk; a page's is wall-clock time in Chromium, the "
-        "best of 3."
+        "of the client and of a stand-in helpdesk. A page's is that of Chromium's main thread, "
+        "until it is shown."
     )
     rows = [[job, f"{before:,.1f}", f"{large[job]:,.1f}"] for job, before in usual.items()]
     return [Table("A large desk", note, ["Job", "Usual", "Ten times"], rows)]
