@@ -24,7 +24,7 @@ from stream_nb.settings import Settings
 from stream_nb.settings.notices import tell_of_changes, tell_of_eviction
 from stream_nb.settings.sources import stored_values
 from stream_nb.store.emitted import EmittedIds
-from stream_nb.store.folder import CACHE_POSITION, Folder, reading_folder, shelve_waiting
+from stream_nb.store.folder import CACHE_POSITION, Folder, reading_folder
 
 log = logging.getLogger(__name__)
 
@@ -219,8 +219,7 @@ class Runner:
     def store(self, changes: Changes, positions: Mapping[str, bytes | None] = {}) -> None:
         with self._writing:
             self._folder.write(changes, positions)
-            with self.router.engine.lock:
-                shelve_waiting(changes)
+            self.router.engine.release_waiting()
             self._is_ahead = False
             if self.evicted and not self._has_told_of_eviction:
                 self._has_told_of_eviction = True

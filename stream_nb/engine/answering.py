@@ -184,7 +184,6 @@ class Answering:
         decider.stance.checks += said.why == "spot_check"
         if not decider.outcomes.is_silent():
             entry.outcome = decider.track(said, time)
-        self._parts.ledger.entries.note_prediction(entry)
 
     def _test(self, item: Tested) -> None:
         said = self._prediction(item.answer, item.queues)

@@ -21,6 +21,7 @@ from stream_nb.errors import SettingsError
 from stream_nb.events import Event
 from stream_nb.ledger.changes import Changes
 from stream_nb.ledger.entry import Entry
+from stream_nb.ledger.shelf import Shelf
 from stream_nb.results import (
     ActorView,
     Alert,
@@ -110,6 +111,7 @@ class Engine:
     def learn_one(self, event: Event, received_at: float | None = None) -> None:
         """The counting waits until something needs the result, and then is done in one batch."""
         with self.lock:
+            self._parts.ledger.recall([event])
             self._start(received_at).apply(event)
 
     def learn_many(self, events: Sequence[Event], received_at: float | None = None) -> list[Block]:
@@ -228,22 +230,28 @@ class Engine:
         values: Changes,
         entries: Callable[[bool], Iterable[Entry]],
         tables: Callable[[str], Arrays | None],
-        fetch: Callable[[Entry], Entry] | None = None,
+        shelf: Shelf | None = None,
     ) -> bool:
         """Take up a store's state in a new engine. Returns whether it had to count the examples.
 
         `tables` gives the saved tables if they were counted in the way that it is told. `entries`
-        is told whether they are needed for lack of those. `fetch` reads a shelved entry.
+        is told whether they are needed for lack of those. `shelf` has the other waiting tickets.
         """
         with self._settled() as parts:
             self._is_new = False
             self._replication.adopt_values(values)
-            parts.ledger.entries.fetch = fetch or parts.ledger.entries.fetch
+            if shelf:
+                parts.ledger.entries.tickets.use(shelf)
             arrays = tables(parts.routing.counted_with())
             self._replication.load_entries(
                 entries(arrays is None or bool(parts.encoding.name)), arrays
             )
             return arrays is None
+
+    def release_waiting(self) -> None:
+        """Let the waiting tickets leave memory. Every change must have been taken and stored."""
+        with self.lock:
+            self._parts.ledger.entries.release()
 
     def has_unsaved_entries(self) -> bool:
         with self.lock:
@@ -314,8 +322,8 @@ class Engine:
     def review_page(self, query: tickets.Query) -> ReviewPage:
         """Unlabelled tickets that were left to a person. A search lets other calls in between."""
         with self._settled() as parts:
-            waiting = list(parts.ledger.entries.to_review.values())
-        return tickets.review_page(parts.ledger, waiting, query, self.lock)
+            ledger = parts.ledger
+        return tickets.review_page(ledger, query, self.lock)
 
     def examples(self, queue: str | None = None) -> Iterator[dict[str, Any]]:
         with self._settled() as parts:

@@ -99,7 +99,7 @@ def status(parts: Parts) -> RouterStatus:
         "features": parts.routing.vocabulary(),
         "waiting_tickets": len(entries.tickets),
         "waiting_labels": len(entries.labels),
-        "to_review": len(entries.to_review),
+        "to_review": entries.tickets.count_to_review(),
         "target_precision": settings.target_precision,
         "threshold": _threshold(stance.threshold),
         **measuring.measure(measuring.sure[-_MEASURED:]),

@@ -78,6 +78,7 @@ class Pipeline:
             vectors = [e.vector for e in questions] if self._parts.encoding.name else ()
             self.ask([event.id for event in questions], contents, spot_checks, vectors=vectors)
             return
+        self._ledger.recall(records)
         for record in records:
             if isinstance(record, dict):
                 self._agenda.append(record)
@@ -179,7 +180,7 @@ class Pipeline:
 
     def recount(self, entry: Entry, action: int) -> None:
         """Count an example in or out just as it is, for a store or a replica."""
-        content = self._ledger.entries.content_of(entry)
+        content = entry.content or b""
         self._plan.add_step(entry, action, self._plan.add_ticket(content, entry.shares))
         if len(self._plan.contents) >= PLAN_SIZE:
             self.flush()
@@ -259,7 +260,6 @@ class Pipeline:
         queues, has_content = self._ledger.queues, entry.content is not None
         self._arrived.add(entry.number)
         if entry.queue == NO_QUEUE and self._parts.routing.meanings.counts(event.vector):
-            self._ledger.entries.unshelve(entry)
             entry.vector = event.vector
         found = queues.find(event.emitted.label or "")
         queue, time = NO_QUEUE if found is None else found, entry.created_at or self.received_at

@@ -70,6 +70,7 @@ class Replication:
         self.adopt_values(changes)
         self._unsaved_model |= changes.model
         self._unsaved_learner |= changes.learner
+        self._entries.recall([*changes.waiting, *changes.examples])
         for home, entries in ((IN_WAITING, changes.waiting), (IN_EXAMPLES, changes.examples)):
             for ticket_id, entry in entries.items():
                 old = self._entries.by_id.get(ticket_id)

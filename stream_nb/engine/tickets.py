@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
-from operator import attrgetter
 from typing import Any, Final, NamedTuple
+
+import numpy as np
 
 from stream_nb.changes import Undo
 from stream_nb.content import split, unpack
 from stream_nb.ledger.entry import DESCRIPTION, Entry, Label
 from stream_nb.ledger.ledger import Ledger
+from stream_nb.ledger.shelf import LEFT, SUMMARY, Summaries
+from stream_nb.ledger.waiting import View
 from stream_nb.mail.zones import zones
 from stream_nb.results import (
     ActorView,
@@ -24,7 +27,6 @@ from stream_nb.results import (
 )
 from stream_nb.spelling import format_time
 
-_SEARCHED_AT_ONCE: Final = 256
 _PREVIEWED: Final = 100
 
 
@@ -52,7 +54,7 @@ def _present_name(ledger: Ledger, label: Label) -> str:
 
 
 def view(ledger: Ledger, entry: Entry) -> TicketView:
-    said, content = entry.prediction if entry.routed else None, ledger.entries.content_of(entry)
+    said, content = entry.prediction if entry.routed else None, entry.content or b""
     history: list[LabelView] = [
         {
             "label": _present_name(ledger, label),
@@ -79,48 +81,55 @@ def view(ledger: Ledger, entry: Entry) -> TicketView:
 
 
 def whole(ledger: Ledger, ids: Iterable[str]) -> dict[str, Entry]:
-    """The tickets that are remembered, with their content and vector even if those are shelved."""
-    found = ((i, entry) for i in ids if (entry := ledger.find(i)) and entry.content is not None)
-    return {i: entry if entry.content else ledger.entries.fetch(entry) for i, entry in found}
+    """The tickets that are remembered."""
+    return {i: entry for i in ids if (entry := ledger.find(i)) and entry.content is not None}
 
 
-def _matches(ledger: Ledger, entry: Entry, query: Query) -> bool:
-    said = entry.prediction
-    if not said or ledger.entries.tickets.get(entry.id) is not entry:
-        return False
-    if query.decision not in (None, said.decision):
-        return False
-    if query.queue and ledger.queues.find(query.queue) != ledger.queues.successor(said.queue):
-        return False
-    if not (query.search or query.field):
-        return True
-    subject, text, fields = split(ledger.entries.content_of(entry))
+def _matches(ticket: Entry, words: Sequence[str], field: str | None) -> bool:
+    subject, text, fields = split(ticket.content or b"")
     values = [f"{name}={value}".casefold() for name, value in fields]
-    if query.field and "=".join(query.field).casefold() not in values:
+    if field and field not in values:
         return False
-    whole = "\n".join((entry.id, subject, text, *values)).casefold()
-    return all(word in whole for word in query.search.casefold().split())
+    whole = "\n".join((ticket.id, subject, text, *values)).casefold()
+    return all(word in whole for word in words)
 
 
-def review_page(
-    ledger: Ledger, waiting: Sequence[Entry], query: Query, lock: AbstractContextManager[object]
-) -> ReviewPage:
-    """`waiting` was taken under the lock, which is held again only for a few tickets at a time."""
-    found = list(waiting)
-    if query.search or query.queue or query.field or query.decision:
-        found = []
-        for start in range(0, len(waiting), _SEARCHED_AT_ONCE):
-            with lock:
-                some = waiting[start : start + _SEARCHED_AT_ONCE]
-                found += [entry for entry in some if _matches(ledger, entry, query)]
-    found.sort(key=attrgetter("number"), reverse=not query.oldest_first)
-    sign, after = 1 if query.oldest_first else -1, query.after
-    later = (entry for entry in found if after is None or sign * entry.number > sign * after)
-    page = list(islice(later, query.limit))
+def _selected(waiting: View, query: Query, queues: Sequence[int]) -> Iterator[Summaries]:
+    words, field = query.search.casefold().split(), query.field and "=".join(query.field).casefold()
+    for some in waiting.summaries():
+        is_wanted = some["left"] > 0
+        if query.decision:
+            is_wanted &= some["left"] == LEFT[query.decision]
+        if query.queue:
+            is_wanted &= np.isin(some["queue"], queues)
+        if words or field:
+            tickets = waiting.read(some[is_wanted])
+            is_wanted = np.isin(
+                some["order"], [t.order for t in tickets if _matches(t, words, field)]
+            )
+        yield some.compress(is_wanted)
+
+
+def review_page(ledger: Ledger, query: Query, lock: AbstractContextManager[object]) -> ReviewPage:
+    """The lock is held only at the start and at the end, not during a search."""
     with lock:
-        views = [view(ledger, entry) for entry in page if ledger.find(entry.id) is entry]
-    has_more = bool(page) and page[-1] is not found[-1]
-    return {"total": len(found), "tickets": views, "next": page[-1].number if has_more else None}
+        waiting, queues = ledger.entries.tickets.view(), ledger.queues
+        wanted = queues.find(query.queue or "")
+        predicted = [q for q in range(len(queues.names)) if queues.successor(q) == wanted]
+    total, first, sign = 0, np.empty(0, SUMMARY), 1 if query.oldest_first else -1
+    for some in _selected(waiting, query, predicted):
+        total += len(some)
+        later = some if query.after is None else some[sign * some["number"] > sign * query.after]
+        first = np.concatenate([first, later])
+        first = first[np.argsort(sign * first["number"], kind="stable")[: query.limit + 1]]
+    page = sorted(waiting.read(first[: query.limit]), key=lambda ticket: sign * ticket.number)
+    with lock:
+        ledger.entries.recall([ticket.id for ticket in page])
+        now = (ledger.entries.tickets.held.get(ticket.id) for ticket in page)
+        views = [view(ledger, entry) for entry in now if entry]
+    has_more = 0 < query.limit < len(first)
+    last = int(first["number"][query.limit - 1]) if has_more else None
+    return {"total": total, "tickets": views, "next": last}
 
 
 def examples(ledger: Ledger, queue: str | None) -> Iterator[dict[str, Any]]:
@@ -164,7 +173,7 @@ def latest_examples(ledger: Ledger, queue: str, limit: int) -> list[str]:
 def actors(ledger: Ledger) -> list[ActorView]:
     """Who gave the labels that can be undone, the busiest first."""
     labels, last = Counter[str](), dict[str, float]()
-    for entry in ledger.entries.by_id.values():
+    for entry in ledger.entries.with_labels():
         for label in entry.history:
             if label.actor and not label.undone:
                 labels[label.actor] += 1
@@ -172,7 +181,7 @@ def actors(ledger: Ledger) -> list[ActorView]:
                     last[label.actor] = max(label.time, last.get(label.actor, label.time))
     return [
         {"actor": actor, "labels": count, "last": _time(last.get(actor))}
-        for actor, count in labels.most_common()
+        for actor, count in sorted(labels.items(), key=lambda one: (-one[1], one[0]))
     ]
 
 

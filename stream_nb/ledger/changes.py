@@ -21,4 +21,4 @@ class Changes(NamedTuple):
     learner: Mapping[str, bytes | None] = {}
     """Counters, drift statistics and alerts."""
     dropped: Sequence[Entry] = ()
-    """The entries that are gone, for a store that files them by number."""
+    """Entries as they were stored, if they are gone or have joined or left the waiting tickets."""

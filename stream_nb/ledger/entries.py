@@ -2,25 +2,27 @@
 
 Every entry stands in exactly one line, oldest first: that of its queue if it is an example, else
 waiting tickets, waiting labels, or markers. The orders are stored, so a restart finds them again.
+With a store, a waiting ticket is here only from its arrival or its recall until the next commit.
 """
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from copy import copy
+from itertools import chain
 from operator import attrgetter
 from typing import Final
 
 from stream_nb.ledger.changes import Changes
 from stream_nb.ledger.entry import (
-    EMITTED,
     FORMAT,
     IN_EXAMPLES,
     IN_WAITING,
     NO_QUEUE,
-    SHELVED,
     UNSAVED,
     Entry,
+    is_waiting_ticket,
 )
+from stream_nb.ledger.waiting import Waiting
 
 _MOST_ALIASES: Final = 12
 
@@ -31,44 +33,55 @@ def oldest(line: Line) -> Entry:
     return next(iter(line.values()))
 
 
-def _no_shelf(entry: Entry) -> Entry:
-    raise AssertionError("content was shelved without a store")
-
-
 class Entries:
     def __init__(self) -> None:
         self.by_id: dict[str, Entry] = {}
         self.by_alias: dict[str, tuple[str, ...]] = {}
         """The ids of the entries that have each alias. Mostly there is one."""
-        self.tickets: Line = OrderedDict()
+        self.tickets = Waiting()
         self.labels: Line = OrderedDict()
         self.markers: Line = OrderedDict()
         self.members: defaultdict[int, Line] = defaultdict(OrderedDict)
-        self.to_review: dict[str, Entry] = {}
-        """The waiting tickets that were left to a person."""
         self.examples: list[Entry] = []
         self.counter = 0
         self.changed: dict[str, Entry] = {}
-        self.fetch: Callable[[Entry], Entry] = _no_shelf
-        """Reads the stored form of an entry whose content is shelved. A store sets it."""
         self.in_order = True
         """False once entries were adopted, in any order. `put_in_order` must precede changes."""
         self._dropped: list[Entry] = []
 
-    def line_of(self, entry: Entry) -> Line:
+    def line_of(self, entry: Entry) -> dict[str, Entry]:
         if entry.queue != NO_QUEUE:
             return self.members[entry.queue]
         if entry.content is not None:
-            return self.tickets
+            return self.tickets.held
         return self.markers if entry.deleted else self.labels
 
-    def content_of(self, entry: Entry) -> bytes:
-        return entry.content or self.fetch(entry).content or b""
+    def recall(self, names: Collection[str]) -> None:
+        """Make sure that every entry with one of these ids or aliases is here."""
+        self._enter(self.tickets.recall(names))
 
-    def unshelve(self, entry: Entry) -> None:
-        if entry.content == SHELVED:
-            stored = self.fetch(entry)
-            entry.content, entry.vector = stored.content, stored.vector
+    def with_labels(self) -> Iterable[Entry]:
+        """At least the entries that have a label that is not undone."""
+        self._enter(self.tickets.recall_labelled())
+        return self.by_id.values()
+
+    def oldest_ticket(self) -> Entry:
+        while (entry := self.tickets.pop_front()) is None:
+            self._enter(self.tickets.fill_front())
+        return entry
+
+    def release(self) -> None:
+        """Let go of the waiting tickets. The store must have all changes."""
+        for entry in self.tickets.release():
+            del self.by_id[entry.id]
+            if entry.aliases:
+                self._unindex(entry)
+
+    def _enter(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self.by_id[entry.id] = entry
+            if entry.aliases:
+                self._index(entry)
 
     def create(self, ticket_id: str) -> Entry:
         """A new entry. It must `join` a line once it is filled in."""
@@ -82,8 +95,9 @@ class Entries:
             entry = self.by_id[ticket_id] = Entry(FORMAT, ticket_id, order, order, content)
         else:
             self.leave(entry := bare)
+            self._refile(entry)
             entry.order, entry.content, entry.since = order, content, None
-        self.tickets[entry.id] = self.changed[entry.id] = entry
+        self.tickets.held[entry.id] = self.changed[entry.id] = entry
         return entry
 
     def rename(self, entry: Entry, ticket_id: str) -> None:
@@ -112,29 +126,25 @@ class Entries:
             if others := tuple(other for other in self.by_alias.pop(alias) if other != entry.id):
                 self.by_alias[alias] = others
 
-    def join(self, entry: Entry, line: Line) -> None:
+    def join(self, entry: Entry, line: dict[str, Entry]) -> None:
         self.counter = entry.order = self.counter + 1
         line[entry.id] = self.changed[entry.id] = entry
 
     def leave(self, entry: Entry) -> None:
         del self.line_of(entry)[entry.id]
-        self.to_review.pop(entry.id, None)
 
-    def note_prediction(self, entry: Entry) -> None:
-        is_left = (
-            entry.routed == EMITTED and entry.prediction and entry.prediction.decision != "auto"
-        )
-        if is_left and self.tickets.get(entry.id) is entry:
-            self.to_review[entry.id] = entry
+    def _refile(self, entry: Entry) -> None:
+        """Call before an entry joins or leaves the waiting tickets, which a store keeps apart."""
+        if entry.home:
+            self._dropped.append(copy(entry))
+            entry.home = UNSAVED
 
     def label(self, entry: Entry, queue: int) -> None:
-        """Make an example of a ticket, or move one. An example's content is always in memory."""
+        """Make an example of a ticket, or move one."""
         if entry.queue == NO_QUEUE:
-            del self.tickets[entry.id]
-            if entry.routed:
-                self.to_review.pop(entry.id, None)
-            if not entry.content:
-                self.unshelve(entry)
+            del self.tickets.held[entry.id]
+            if entry.home:
+                self._refile(entry)
             entry.slot = len(self.examples)
             self.examples.append(entry)
         else:
@@ -144,10 +154,10 @@ class Entries:
 
     def unlabel(self, entry: Entry) -> None:
         self.leave(entry)
+        self._refile(entry)
         self._free_slot(entry)
         entry.queue = NO_QUEUE
-        self.join(entry, self.tickets)
-        self.note_prediction(entry)
+        self.join(entry, self.tickets.held)
 
     def drop(self, entry: Entry) -> None:
         self._forget(entry)
@@ -179,13 +189,13 @@ class Entries:
             self.by_id[ticket_id] = self.line_of(entry)[ticket_id] = entry
             if entry.aliases:
                 self._index(entry)
-            self.note_prediction(entry)
         self.in_order = False
 
     def put_in_order(self) -> None:
         if self.in_order:
             return
-        for line in (self.tickets, self.labels, self.markers, *self.members.values()):
+        self.tickets.forget_front()
+        for line in (self.labels, self.markers, *self.members.values()):
             for entry in sorted(line.values(), key=attrgetter("order")):
                 line.move_to_end(entry.id)
         examples = (entry for line in self.members.values() for entry in line.values())
@@ -202,22 +212,17 @@ class Entries:
         for entry in self._dropped:
             homes[entry.home][entry.id] = None
         for entry in self.changed.values():
-            home = home_of(entry)
-            if entry.home != home:
-                if entry.home:
-                    homes[entry.home][entry.id] = None
-                entry.home = home
-            self.unshelve(entry)
-            homes[home][entry.id] = entry
+            entry.home = home_of(entry)
+            homes[entry.home][entry.id] = entry
         changes = Changes(homes[IN_EXAMPLES], homes[IN_WAITING], dropped=self._dropped)
         self.changed, self._dropped = {}, []
         return changes
 
     def copies(self) -> Iterable[Entry]:
         """Every entry as it would be stored."""
-        for entry in map(copy, self.by_id.values()):
+        others = (entry for entry in self.by_id.values() if not is_waiting_ticket(entry))
+        for entry in map(copy, chain(others, self.tickets.view())):
             entry.home = home_of(entry)
-            self.unshelve(entry)
             yield entry
 
 

@@ -16,7 +16,6 @@ DESCRIPTION: Final = " description of "
 """How the id of a queue's description starts. No ticket's id starts with a space."""
 
 NO_QUEUE: Final = -1
-SHELVED: Final = b""  # In place of content that lies on disk only. Real content is never empty.
 
 # What is known of the ticket's prediction.
 UNROUTED: Final = 0
@@ -106,7 +105,11 @@ class Entry(msgspec.Struct, gc=False, array_like=True, omit_defaults=True):
     restored_at: float | None = None
     dated_on_arrival: bool = False
     vector: bytes = b""
-    """From the sentence encoder. It is shelved and erased with the content."""
+    """From the sentence encoder. It is erased with the content."""
+
+
+def is_waiting_ticket(entry: Entry) -> bool:
+    return entry.queue == NO_QUEUE and entry.content is not None
 
 
 encode_entry = msgspec.msgpack.Encoder().encode

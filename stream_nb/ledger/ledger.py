@@ -83,12 +83,22 @@ class Ledger:
             settings.max_deleted,
         )
 
+    def recall(self, records: Sequence[Event | Rejected]) -> None:
+        """Call before applying these: it fetches the waiting tickets that they may be about."""
+        if self.entries.tickets.shelved:
+            events = [record for record in records if isinstance(record, Event)]
+            aliases = [alias for event in events if event.aliases for alias in event.aliases]
+            self.entries.recall([event.id for event in events] + aliases)
+
     def find(self, ticket_id: str) -> Entry | None:
+        if (own := self.entries.by_id.get(ticket_id)) is None or matching.is_bare(own):
+            self.entries.recall([ticket_id])
         found = matching.named(self.entries, ticket_id)
         return found[0] if len(found) == 1 else None
 
     def check_all(self, events: Sequence[Event]) -> None:
         """Raise unless all of these labelled events can be applied."""
+        self.recall(events)
         self.queues.check_all({e.label for e in events if e.label}, self._max_queues)
         matching.check_all(self.entries, events)
 
@@ -171,7 +181,7 @@ class Ledger:
 
     def affected_by(self, undo: Undo) -> list[Entry]:
         """The entries that have a label to take back, oldest first."""
-        entries = self.entries.by_id.values() if undo.ticket is None else [self.find(undo.ticket)]
+        entries = self.entries.with_labels() if undo.ticket is None else [self.find(undo.ticket)]
         found = (
             e for e in entries if e and any(history.is_covered(one, undo) for one in e.history)
         )
@@ -233,12 +243,12 @@ class Ledger:
 
     def tidy(self, ends_waits: bool) -> None:
         """Keep the limits, and with `ends_waits` give up on labels that have waited too long."""
-        entries, settings = self.entries, self._settings
-        if len(entries.by_id) > self._least_limit:
+        entries, tickets, settings = self.entries, self.entries.tickets, self._settings
+        if len(entries.by_id) + tickets.shelved > self._least_limit:
             while len(entries.examples) > settings.max_examples:
                 self.evict()
-            while len(entries.tickets) > settings.max_waiting_tickets:
-                entries.drop(oldest(entries.tickets))
+            while len(tickets.held) + tickets.shelved > settings.max_waiting_tickets:
+                entries.drop(entries.oldest_ticket())
             while len(entries.markers) > settings.max_deleted:
                 entries.drop(oldest(entries.markers))
             while len(entries.labels) > settings.max_waiting_labels:

@@ -33,7 +33,7 @@ def matches(entries: Entries, event: Event) -> list[Entry]:
         entry
         for entry in filter(None, map(entries.by_id.get, ids))
         if (entry is own or may_be_same_time(filed_at(event), filed_at(entry)))
-        and not _is_another(entries, event, entry)
+        and not _is_another(event, entry)
     ]
     if own and all(map(is_bare, found)):
         return [own]
@@ -61,7 +61,7 @@ def contests(entries: Entries, event: Event, entry: Entry) -> bool:
         if event.label:
             raise _taken(event.id)
         return True
-    is_another = _is_another(entries, event, entry)
+    is_another = _is_another(event, entry)
     is_live = event.mode in (Mode.ROUTE, Mode.WATCH)
     if is_another and event.label and not (is_live and event.provisional):
         raise _taken(event.id)
@@ -85,7 +85,7 @@ def check_all(entries: Entries, events: Sequence[Event]) -> None:
     for event in events:
         for entry in named(entries, event.id):
             is_in_doubt = entry.contested and event.content is None and event.id not in firsts
-            if (is_in_doubt and event.label) or _is_another(entries, event, entry):
+            if (is_in_doubt and event.label) or _is_another(event, entry):
                 raise _taken(event.id)
         if event.content and (first := firsts.setdefault(event.id, event)) is not event:
             content = first.content or b""
@@ -106,11 +106,10 @@ def ids_of(found: Iterable[Entry]) -> list[str]:
     return [name for entry in found for name in (entry.id, *entry.aliases)]
 
 
-def _is_another(entries: Entries, event: Event, entry: Entry) -> bool:
+def _is_another(event: Event, entry: Entry) -> bool:
     if event.content is None or entry.content is None:
         return False
-    content = entries.content_of(entry)
-    return not is_same_ticket(event.content, filed_at(event), content, filed_at(entry))
+    return not is_same_ticket(event.content, filed_at(event), entry.content, filed_at(entry))
 
 
 def _may_follow_up(event: Event, entry: Entry) -> bool:

@@ -1,7 +1,6 @@
 """Copying a state folder, also while another process writes to it."""
 
 import shutil
-from collections import deque
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -33,8 +32,7 @@ def copy_folder(source: Path, target: Path) -> None:
         require_no_model(target)
         with drafting(target / LEDGER) as draft:
             with reading(source / LEDGER) as reader:
-                reader.values()
-                deque(reader.entries(), maxlen=0)  # Reading checks them.
+                reader.check()
                 reader.copy_to(draft)
             # Closing it finishes any erasing that the source had put off.
             with closing(Database(draft)) as copy:

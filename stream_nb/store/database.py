@@ -1,9 +1,10 @@
 """Writing the SQLite file: entries, and values by key. A commit is whole or absent.
 
-Entries are spread over many tables by their id. SQLite zeroes a row that is deleted, but as it
+Entries are spread over many buckets by their id. SQLite zeroes a row that is deleted, but as it
 rebalances pages it leaves a stray copy of about one row in a thousand. Only clearing a table
-removes those, so a deleted ticket's table is swept: written anew. Sweeps are part of the delete's
-commit until they take too much of the time. Then they wait their turn, or for the file's closing.
+removes those, so the tables of a deleted ticket's bucket are swept: written anew. Sweeps are part
+of the delete's commit until they take too much of the time. Then they wait their turn, or for the
+file's closing.
 """
 
 import logging
@@ -12,6 +13,7 @@ import sqlite3
 import threading
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
@@ -19,24 +21,28 @@ from pathlib import Path
 from typing import Final
 
 from stream_nb.errors import StateError
-from stream_nb.ledger.entry import Entry, encode_entry
+from stream_nb.ledger.entry import Entry, decode_entry, encode_entry, is_waiting_ticket
 from stream_nb.store.files import drafting, using
 from stream_nb.store.reader import BUSY_SECONDS, Reader, reporting
 from stream_nb.store.schema import (
     BUCKETS,
+    CATALOGUE,
     ENTRY_TABLES,
     FORMAT,
+    PACK_TABLES,
+    create_row_tables,
     create_tables,
     entry_checksum,
     migrate_from_1,
     value_checksum,
 )
+from stream_nb.store.shelf import StoredShelf
 
 log = logging.getLogger(__name__)
 
 UNSWEPT: Final = "unswept"
 
-_TABLES: Final = (*ENTRY_TABLES, "value")
+_TABLES: Final = (*ENTRY_TABLES, "value", *PACK_TABLES)  # Their numbers are stored.
 _COLUMNS: Final = 3
 _ROWS_AT_ONCE: Final = 32
 _SWEEPING_SHARE: Final = 0.1  # Of all time, once a burst has used up the seconds below.
@@ -44,8 +50,8 @@ _SWEEPING_BURST: Final = 2.0
 _READER_SECONDS: Final = 0.5  # Between tries to empty a log that a reader holds open.
 
 
-def bucket_of(entry: Entry) -> int:
-    return zlib.crc32(entry.id.encode()) % BUCKETS
+def _bucket_of(ticket_id: str) -> int:
+    return zlib.crc32(ticket_id.encode()) % BUCKETS
 
 
 def create_database(path: Path) -> None:
@@ -70,6 +76,7 @@ class Database(Reader):
         """Sweeps may take their share of the time since then."""
         self._later: threading.Timer | None = None
         super().__init__(path)
+        self.shelf = StoredShelf(self)
 
     def _open(self, access: str) -> None:
         super()._open(access)
@@ -83,14 +90,13 @@ class Database(Reader):
             self.bytes_written = 0
             with self._sql:
                 self._sql.execute("BEGIN IMMEDIATE")
-                if self._format == 1:
-                    migrate_from_1(self._sql)
-                    self.sweep_values()  # Format 1 kept tickets' terms in more of them.
+                if self.format != FORMAT:
+                    self._migrate()
                 yield
                 has_swept, swept_at = self._sweep(is_last), time.monotonic()
-            if self._format != FORMAT:
+            if self.format != FORMAT:
                 log.info("Upgraded %s to format %d.", self.path.parent, FORMAT)
-                self._format, self._log_holds_erased_text = FORMAT, True
+                self.format, self._log_holds_erased_text = FORMAT, True
             if not self._empty_log(patience=0):
                 self._commit_in(_READER_SECONDS)
             if has_swept:  # Most of a sweep's cost is in writing its pages out.
@@ -109,32 +115,33 @@ class Database(Reader):
             )
 
     def write_entries(self, entries: Iterable[Entry], dropped: Iterable[Entry]) -> None:
+        rows = defaultdict[int, dict[int, bytes | None]](dict)
+        tickets, gone, erasing = [], [], set[int]()
         for entry in dropped:
-            self._sql.execute(
-                f"DELETE FROM {ENTRY_TABLES[bucket_of(entry)]} WHERE number = ?", [entry.number]
-            )
-        rows: list[list[int | bytes]] = [[] for _ in range(BUCKETS)]
-        erasing, size = set(), 0
+            if is_waiting_ticket(entry):
+                gone.append(entry)
+            else:
+                rows[_bucket_of(entry.id)][entry.number] = None
         for entry in entries:
-            data = encode_entry(entry)
-            size += len(data)
-            rows[bucket_of(entry)] += entry.number, data, entry_checksum(entry.number, data)
-            if entry.deleted:
-                erasing.add(str(bucket_of(entry)))
-        self.bytes_written += size
-        for table, values in zip(ENTRY_TABLES, rows, strict=True):
-            if values:
-                self._insert(table, values)
-        if erasing:
-            self.write_values(UNSWEPT, dict.fromkeys(erasing, b""))
+            if is_waiting_ticket(entry):
+                tickets.append(entry)
+                continue
+            rows[_bucket_of(entry.id)][entry.number] = encode_entry(entry)
+            if entry.deleted:  # The ticket may have been stored under any of its ids.
+                erasing.update(map(_bucket_of, (entry.id, *entry.aliases)))
+        for bucket, some in rows.items():
+            self._write_rows(ENTRY_TABLES[bucket], some)
+        self.shelf.write(tickets, gone, self._write_rows)
+        for bucket in erasing:
+            self._have_swept(ENTRY_TABLES[bucket], PACK_TABLES[bucket])
             self._log_holds_erased_text = True
 
     def sweep_values(self) -> None:
         """Have the values' table written anew, as a deleted ticket's is."""
-        self.write_values(UNSWEPT, {str(_TABLES.index("value")): b""})
+        self._have_swept("value")
 
     def clear(self) -> None:
-        for table in _TABLES:
+        for table in (*_TABLES, CATALOGUE):
             self._clear(table)
 
     def close(self) -> None:
@@ -146,6 +153,33 @@ class Database(Reader):
                 self._later.cancel()
             # Past this, the log goes when its last reader closes it, or at the next start.
             self._empty_log(patience=_READER_SECONDS)
+
+    def _migrate(self) -> None:
+        """Move the waiting tickets from among the entries to the shelf, a bucket at a time."""
+        self._check_pages()
+        if self.format == 1:
+            migrate_from_1(self._sql)
+            self.sweep_values()  # Format 1 kept tickets' terms in more of them.
+        create_row_tables(self._sql, *PACK_TABLES, CATALOGUE)
+        for table in ENTRY_TABLES:
+            entries = [decode_entry(data) for _, data in self._checked(table)]
+            self._clear(table)
+            self.write_entries(entries, ())
+        self._sql.execute(f"PRAGMA user_version={FORMAT}")
+
+    def _write_rows(self, table: str, rows: Mapping[int, bytes | None]) -> None:
+        """None removes a row."""
+        values: list[int | bytes] = []
+        for number, data in rows.items():
+            if data is None:
+                self._sql.execute(f"DELETE FROM {table} WHERE number = ?", [number])
+            else:
+                self.bytes_written += len(data)
+                values += number, data, entry_checksum(number, data)
+        self._insert(table, values)
+
+    def _have_swept(self, *tables: str) -> None:
+        self.write_values(UNSWEPT, {str(_TABLES.index(table)): b"" for table in tables})
 
     def _empty_log(self, patience: float) -> bool:
         """Rid the log of erased text, unless a reader holds it open or the disk is full."""
@@ -193,7 +227,7 @@ class Database(Reader):
 
         def commit() -> None:
             # If this fails, so will the next real commit, which has somebody to tell.
-            with suppress(StateError), self._lock:
+            with suppress(StateError), self.lock:
                 self._later = None
                 with self.transaction():
                     pass

@@ -11,13 +11,13 @@ from typing import Final
 from stream_nb.drift.alerts import ALERTS
 from stream_nb.engine.engine import Engine
 from stream_nb.ledger.changes import Changes
-from stream_nb.ledger.entry import NO_QUEUE, SHELVED, Entry, decode_entry
+from stream_nb.ledger.entry import Entry, decode_entry
+from stream_nb.ledger.waiting import View
 from stream_nb.routing.routing import Arrays
-from stream_nb.store.database import Database, bucket_of, create_database
+from stream_nb.store.database import Database, create_database
 from stream_nb.store.files import (
     LEDGER,
     SNAPSHOT,
-    damaged,
     has_ledger,
     lock_folder,
     make_private,
@@ -26,7 +26,7 @@ from stream_nb.store.files import (
 )
 from stream_nb.store.outbox import Rows, StoredOutbox, update
 from stream_nb.store.reader import Reader, Values, reading
-from stream_nb.store.schema import ENTRY_TABLES
+from stream_nb.store.shelf import StoredShelf
 from stream_nb.store.snapshot import read_snapshot, write_snapshot
 
 log = logging.getLogger(__name__)
@@ -35,10 +35,17 @@ CACHE_POSITION: Final = "kafka"
 """The position that marks a folder as a Kafka worker's cache."""
 
 # Beside its rows, a commit rewrites a page or two of each table.
-_PAGES_OF_A_COMMIT: Final = 2**20
+_PAGES_OF_A_COMMIT: Final = 2**21
 
 
-def _load(reader: Reader, values: Values, engine: Engine, whole: bool, shelve: bool) -> bool:
+def _load(
+    reader: Reader,
+    values: Values,
+    engine: Engine,
+    whole: bool,
+    shelf: StoredShelf | None,
+    hold: bool = False,
+) -> bool:
     """Fill a new engine. Returns whether the snapshot was of use."""
     token = values["snapshot"].get("token", b"").decode(errors="replace")
 
@@ -47,19 +54,13 @@ def _load(reader: Reader, values: Values, engine: Engine, whole: bool, shelve: b
         return read_snapshot(path, f"{token} {counted_with}") if token else None
 
     def entries(needed: bool) -> Iterator[Entry]:
-        for entry in map(decode_entry, reader.entries()) if whole or needed else ():
-            if shelve and entry.content and entry.queue == NO_QUEUE:
-                entry.content, entry.vector = SHELVED, b""
-            yield entry
-
-    def fetch(entry: Entry) -> Entry:
-        stored = decode_entry(reader.entry(ENTRY_TABLES[bucket_of(entry)], entry.number))
-        if not stored.content:
-            raise damaged(reader.path, "a waiting ticket is missing")
-        return stored
+        if whole or needed:
+            yield from map(decode_entry, reader.entries())
+        if shelf and hold:
+            yield from View((), shelf, ())
 
     changes = Changes(model=values["model"], learner=values["learner"])
-    return not engine.restore(changes, entries, tables, fetch)
+    return not engine.restore(changes, entries, tables, None if hold else shelf)
 
 
 def _erases_alerts(changes: Changes) -> bool:
@@ -74,13 +75,14 @@ def reading_folder(
 ) -> Iterator[Values]:
     """Load a new engine, also while another process writes. Gives the folder's values.
 
-    Without `ledger` it can only predict and show its queues. Without `waiting` the content of
-    waiting tickets stays on disk, where it can be read until the block ends.
+    Without `ledger` it can only predict and show its queues. Without `waiting` the waiting
+    tickets stay on disk, where they can be read until the block ends.
     """
     require_model(folder)
     with reading(folder / LEDGER) as reader:
         values = reader.values()
-        _load(reader, values, engine, whole=ledger, shelve=not waiting)
+        shelf = StoredShelf(reader) if ledger and reader.has_shelf else None
+        _load(reader, values, engine, ledger, shelf, hold=waiting)
         yield values
 
 
@@ -106,9 +108,13 @@ class Folder:
         return self._database.values()
 
     def load(self, engine: Engine) -> None:
-        """Fill a new engine. Waiting tickets' content stays on disk until their label comes."""
+        """Fill a new engine, whose waiting tickets stay on disk. An old format is migrated."""
         self.outbox.drop_staged()
-        self._has_snapshot = _load(self._database, self.values(), engine, whole=True, shelve=True)
+        database, values = self._database, self.values()
+        if not database.has_shelf:
+            with database.transaction():
+                pass
+        self._has_snapshot = _load(database, values, engine, True, database.shelf)
 
     def write(self, changes: Changes, positions: Rows, replace: bool = False) -> None:
         """Store changes, positions and the outbox's staged rows in one commit.
@@ -172,10 +178,3 @@ class Folder:
         with self._database.transaction():
             yield
             self._database.write_values("folder", {"revision": secrets.token_bytes(8)})
-
-
-def shelve_waiting(changes: Changes) -> None:
-    """Let go of stored tickets' content: a million of them would not fit in memory."""
-    for entry in changes.waiting.values():
-        if entry and entry.content and entry.queue == NO_QUEUE:
-            entry.content, entry.vector = SHELVED, b""

@@ -7,8 +7,8 @@ within it.
 import os
 import sqlite3
 import threading
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Final
@@ -18,8 +18,10 @@ from stream_nb.store.files import LOG, LOG_INDEX, damaged, using
 from stream_nb.store.schema import (
     APPLICATION_ID,
     BUCKETS,
+    CATALOGUE,
     ENTRY_TABLES,
     FORMAT,
+    PACK_TABLES,
     entry_checksum,
     value_checksum,
 )
@@ -54,14 +56,15 @@ class Reader:
 
     def __init__(self, path: Path, access: str = "mode=rw") -> None:
         self.path = path
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
+        """While it is held, no commit of this connection comes in between."""
         with self._guarded():
             self._sql = sqlite3.connect(
                 f"{path.resolve().as_uri()}?{access}",
                 uri=True,
                 timeout=BUSY_SECONDS,
                 isolation_level=None,
-                cached_statements=8 * BUCKETS,
+                cached_statements=16 * BUCKETS,
                 check_same_thread=False,
             )
         self._sql.text_factory = bytes  # A failure to decode would quote the row.
@@ -77,18 +80,18 @@ class Reader:
             self._sql.execute("PRAGMA locking_mode=EXCLUSIVE")
         self._sql.execute("BEGIN")  # One view of the state, whatever a writer does meanwhile.
         (application,) = self._sql.execute("PRAGMA application_id").fetchone()
-        (self._format,) = self._sql.execute("PRAGMA user_version").fetchone()
+        (self.format,) = self._sql.execute("PRAGMA user_version").fetchone()
         if application != APPLICATION_ID:
             raise StateError(f"{self.path} is not a stream-nb state; choose another `--state`")
-        if not 1 <= self._format <= FORMAT:
+        if not 1 <= self.format <= FORMAT:
             raise StateError(
-                f"{self.path} has format {self._format}, but this version reads 1 to {FORMAT}; "
+                f"{self.path} has format {self.format}, but this version reads 1 to {FORMAT}; "
                 "upgrade stream-nb"
             )
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        with reporting(self.path), self._lock:
+        with reporting(self.path), self.lock:
             yield
 
     def values(self) -> Values:
@@ -99,18 +102,40 @@ class Reader:
     def section(self, name: str) -> dict[str, bytes]:
         return self._values("WHERE section = ?", name)[name]
 
+    @property
+    def has_shelf(self) -> bool:
+        """Earlier formats keep waiting tickets among the entries."""
+        return bool(self.format >= 3)
+
     def entries(self) -> Iterator[bytes]:
+        """Their pages are checked, and the catalogue's. A pack is checked when it is read."""
+        with self._guarded():
+            for table in ENTRY_TABLES:
+                self._check_pages(table)
+                yield from (data for _, data in self._checked(table))
+            if self.has_shelf:
+                self._check_pages(CATALOGUE)
+
+    def rows(self, table: str, numbers: Iterable[int]) -> dict[int, bytes | None]:
+        found: dict[int, bytes | None] = dict.fromkeys(numbers)
+        with self._guarded():
+            for number in list(found):
+                found.update(self._checked(table, "WHERE number = ?", number))
+        return found
+
+    def rows_from(self, table: str, first: int, count: int) -> dict[int, bytes]:
+        with self._guarded():
+            return dict(self._checked(table, "WHERE number >= ? ORDER BY 1 LIMIT ?", first, count))
+
+    def check(self) -> None:
+        """Check every page and every row."""
         with self._guarded():
             self._check_pages()
-            for table in ENTRY_TABLES:
-                yield from self._checked(table)
-
-    def entry(self, table: str, number: int) -> bytes:
-        with self._guarded():
-            found = list(self._checked(table, "WHERE number = ?", number))
-        if not found:
-            raise damaged(self.path, "a waiting ticket is missing")
-        return found[0]
+            self._values()
+            for table in (
+                (*ENTRY_TABLES, *PACK_TABLES, CATALOGUE) if self.has_shelf else ENTRY_TABLES
+            ):
+                deque(self._checked(table), maxlen=0)
 
     def copy_to(self, path: Path) -> None:
         with self._guarded(), reporting(path), closing(sqlite3.connect(path)) as copy:
@@ -122,7 +147,7 @@ class Reader:
 
     @property
     def _checksum(self) -> str:
-        return "checksum" if self._format > 1 else "NULL"
+        return "checksum" if self.format > 1 else "NULL"
 
     def _values(self, condition: str = "", *arguments: str) -> Values:
         values: Values = defaultdict(dict)
@@ -130,16 +155,18 @@ class Reader:
         with self._guarded():
             for *row, checksum in self._sql.execute(query, arguments):
                 if any(type(part) is not bytes for part in row) or (
-                    self._format > 1 and checksum != value_checksum(*row)
+                    self.format > 1 and checksum != value_checksum(*row)
                 ):
                     raise damaged(self.path, "a value has changed")
                 section, key, data = row
                 values[section.decode()][key.decode()] = data
         return values
 
-    def _checked(self, table: str, condition: str = "", *arguments: int) -> Iterator[bytes]:
+    def _checked(
+        self, table: str, condition: str = "", *arguments: int
+    ) -> Iterator[tuple[int, bytes]]:
         query = f"SELECT number, data, {self._checksum} FROM {table} {condition}"
-        has_checksums = self._format > 1
+        has_checksums = self.format > 1
         for number, data, checksum in self._sql.execute(query, arguments):
             if (
                 type(data) is not bytes
@@ -147,7 +174,7 @@ class Reader:
                 or (has_checksums and checksum != entry_checksum(number, data))
             ):
                 raise damaged(self.path, "a ticket has changed")
-            yield data
+            yield number, data
 
     def _check_pages(self, table: str | None = None) -> None:
         """Check one table, or the whole file."""

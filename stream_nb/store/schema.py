@@ -8,10 +8,13 @@ import sqlite3
 import zlib
 from typing import Final
 
-FORMAT: Final = 2
+FORMAT: Final = 3
 APPLICATION_ID: Final = 0x534E4221
 BUCKETS: Final = 32
 ENTRY_TABLES: Final = tuple(f"entry_{bucket}" for bucket in range(BUCKETS))
+# Since format 3, waiting tickets are not among the entries: see `shelf`.
+PACK_TABLES: Final = tuple(f"waiting_{bucket}" for bucket in range(BUCKETS))
+CATALOGUE: Final = "catalogue"
 
 
 def value_checksum(section: bytes, key: bytes, data: bytes) -> int:
@@ -31,11 +34,15 @@ def create_tables(sql: sqlite3.Connection) -> None:
         "CREATE TABLE value (section TEXT, key TEXT, data BLOB NOT NULL, checksum INTEGER, "
         "PRIMARY KEY (section, key))"
     )
-    for table in ENTRY_TABLES:
+    create_row_tables(sql, *ENTRY_TABLES, *PACK_TABLES, CATALOGUE)
+    sql.execute("COMMIT")
+
+
+def create_row_tables(sql: sqlite3.Connection, *tables: str) -> None:
+    for table in tables:
         sql.execute(
             f"CREATE TABLE {table} (number INTEGER PRIMARY KEY, data BLOB, checksum INTEGER)"
         )
-    sql.execute("COMMIT")
 
 
 def migrate_from_1(sql: sqlite3.Connection) -> None:
@@ -47,4 +54,3 @@ def migrate_from_1(sql: sqlite3.Connection) -> None:
     for table, checksum in checksums.items():
         sql.execute(f"ALTER TABLE {table} ADD COLUMN checksum INTEGER")
         sql.execute(f"UPDATE {table} SET checksum = {checksum}")
-    sql.execute("PRAGMA user_version=2")

@@ -56,8 +56,9 @@ def test_rewriting_that_had_to_wait_goes_on_while_nothing_else_happens(settings,
             ).fetchone()[0]
 
     monkeypatch.setattr("stream_nb.store.database._SWEEPING_BURST", 0)
+    monkeypatch.setattr("stream_nb.store.database._SWEEPING_SHARE", 0.5)
     with Runner(settings) as runner:
-        runner.apply(Batch(events({"id": f"T{n}", "deleted": True} for n in range(100))))
+        runner.apply(Batch(events({"id": f"T{n}", "deleted": True} for n in range(8))))
         assert unswept()
         deadline = time.monotonic() + 60
         while unswept() and time.monotonic() < deadline:

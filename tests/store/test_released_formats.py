@@ -11,7 +11,6 @@ import pytest
 
 from stream_nb import Router, Settings
 from stream_nb.errors import StateError
-from stream_nb.ledger.entry import FORMAT
 from stream_nb.ports import Batch
 from stream_nb.runner import Runner
 from stream_nb.store import schema
@@ -33,7 +32,7 @@ def make_archive():
             runner.router.engine.process(events(HISTORY))
             runner.router.rename_queue("cards", "plastic")
             runner.commit({"source": b"83"})
-        shutil.make_archive(str(ARCHIVES / f"format-{FORMAT}"), "zip", folder)
+        shutil.make_archive(str(ARCHIVES / f"format-{schema.FORMAT}"), "zip", folder)
 
 
 @pytest.mark.parametrize(
@@ -98,8 +97,9 @@ def test_the_first_commit_migrates_a_folder_and_a_failed_one_does_not(tmp_path, 
     assert "Upgraded" in cli.messages
     ledger = cli.state / "ledger.sqlite3"
     ledger.write_bytes(ledger.read_bytes().replace(b"parcel late", b"parcel lost"))
-    cli("export", exit_code=1)
-    assert "damaged" in cli.messages
+    for command in (("ticket", "waiting"), ("backup", tmp_path / "copy")):
+        cli(*command, exit_code=1)
+        assert "damaged" in cli.messages
 
 
 if __name__ == "__main__":
