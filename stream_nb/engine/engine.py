@@ -14,7 +14,7 @@ from stream_nb.engine.answering import Output
 from stream_nb.engine.locking import new_lock
 from stream_nb.engine.parts import Parts
 from stream_nb.engine.pipeline import PLAN_SIZE, Pipeline
-from stream_nb.engine.predictions import Block, to_dicts
+from stream_nb.engine.predictions import Answered, Block, to_results, to_structs
 from stream_nb.engine.replication import Replication
 from stream_nb.engine.stored_settings import checked
 from stream_nb.errors import SettingsError
@@ -72,6 +72,16 @@ class Engine:
         received_at: float | None = None,
         spot_checks: bool = False,
     ) -> list[Result]:
+        """As `answer`, with each prediction as a dict."""
+        return to_results(self.answer(records, behind, received_at, spot_checks))
+
+    def answer(
+        self,
+        records: Sequence[Event | Rejected],
+        behind: bool = False,
+        received_at: float | None = None,
+        spot_checks: bool = False,
+    ) -> list[Answered]:
         """Apply events in order, and return their results in order. Rejections pass through.
 
         Pass `behind` while older records may still be unread: then no wait ends by time.
@@ -81,9 +91,9 @@ class Engine:
         with self.lock:
             self._start(received_at).feed(records, behind, spot_checks)
             outputs = self._finish()
-        results: list[Result] = []
+        results: list[Answered] = []
         for block, notices in outputs:
-            part: list[Result] = [*to_dicts(block)] if block else []
+            part: list[Answered] = [*to_structs(block)] if block else []
             notices.sort(key=lambda notice: notice[:2])
             for earlier, (at, _, notice) in enumerate(notices):
                 part.insert(at + earlier, notice)
