@@ -86,6 +86,11 @@ def _set_up(sets: list[TicketSet], scale: float) -> Table:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="An interpreter that has sentence-transformers, for the encoder's peer.",
 )
+@click.option(
+    "--beside",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    help="Another installation's `stream-nb` command, whose Kafka learner is timed too.",
+)
 @click.option("--config", type=click.Path(path_type=Path), help="Settings for reading FILES.")
 def main(
     files: tuple[Path, ...],
@@ -95,6 +100,7 @@ def main(
     scale: float,
     cpu_time: bool,
     transformers_python: Path | None,
+    beside: Path | None,
     config: Path | None,
 ) -> None:
     """Measure stream-nb beside its peers, on labelled ticket FILES or on synthetic tickets.
@@ -117,7 +123,7 @@ def main(
     chosen = sections or _DEFAULT
     show(_set_up(sets, scale))
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(sets, Path(folder), scale, cpu_time, transformers_python)
+        bench = Bench(sets, Path(folder), scale, cpu_time, transformers_python, beside)
         for name in filter(chosen.__contains__, SECTIONS):
             start, (module, function) = time.monotonic(), SECTIONS[name].split(".")
             for table in getattr(import_module(f"benchmarks.{module}"), function)(bench):

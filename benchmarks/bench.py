@@ -56,6 +56,8 @@ class Bench:
     """Time whole processes by CPU, which a busy machine disturbs less, and not by the clock."""
     transformers_python: Path | None = None
     """An interpreter that has sentence-transformers."""
+    beside: Path | None = None
+    """Another installation's `stream-nb`, such as an earlier release's."""
     ratios: list[Ratio] = field(default_factory=list)
     _states: dict[int, Path] = field(default_factory=dict)
 

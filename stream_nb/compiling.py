@@ -3,18 +3,27 @@
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Final, TypeVar, cast
 
 import numba
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+
+from stream_nb.linking import KernelCache, KernelCompiler, Step, StepCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent
 _IMPORT = re.compile(r"^from stream_nb\.([\w.]+) import ([\w, ]*)", re.MULTILINE)
+# Kernels allocate nothing; their callers own the arrays. That lets numba leave out reference
+# counting (`_nrt`), which otherwise costs more than the arithmetic.
+_OPTIONS: Final = {
+    "nopython": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
 @cache
@@ -30,43 +39,9 @@ def _source_digest(module: str) -> int:
     return zlib.crc32(f"{source}{imported}".encode())
 
 
-class _StepLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """A step's code is optimised and made machine code only as a part of its kernel.
-
-    Left to itself, numba does both again at every level of calls, which doubles the compiling.
-    """
-
-    def _optimize_final_module(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()  # It keeps a copy, for the callers.
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-
-
-class _StepCompiler(Compiler):  # type: ignore[misc]
-    def define_pipelines(self) -> Any:
-        self.state.library = _StepLibrary(self.state.targetctx.codegen(), "step")
-        return super().define_pipelines()
-
-
-def _compile(function: F, **options: Any) -> F:
-    # Kernels allocate nothing; their wrappers own the arrays. That lets numba leave out reference
-    # counting (`_nrt`), which otherwise costs more than the arithmetic.
-    compiler = numba.njit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
-    return cast(F, compiler(function))
-
-
-def _step(function: F, **options: Any) -> F:
-    compiled = cast(
-        Any, _compile(function, no_cpython_wrapper=True, pipeline_class=_StepCompiler, **options)
-    )
-    # Else each constant that is passed to it would be a type of its own, and compile it again.
-    typed = compiled.get_call_template
-    compiled.get_call_template = lambda types, named: typed(
-        [*map(numba.types.unliteral, types)], named
-    )
-    return cast(F, compiled)
+def _step(function: F, **options: bool) -> F:
+    all_options = {**_OPTIONS, "no_cpython_wrapper": True, **options}
+    return cast(F, Step(function, targetoptions=all_options, pipeline_class=StepCompiler))
 
 
 def kernel(function: F) -> F:
@@ -75,10 +50,11 @@ def kernel(function: F) -> F:
     # so a name that carries the imports' checksum keeps a changed callee from going unnoticed.
     digest = _source_digest(function.__module__.removeprefix("stream_nb."))
     function.__qualname__ += f"_{digest:08x}"
-    try:
-        return _compile(function, boundscheck=True, nogil=True, cache=True)
-    except RuntimeError:  # No cache folder is writable: compile at every start.
-        return _compile(function, boundscheck=True, nogil=True)
+    compiler = numba.jit(pipeline_class=KernelCompiler, boundscheck=True, nogil=True, **_OPTIONS)
+    compiled = compiler(function)
+    with suppress(RuntimeError):  # No cache folder is writable: compile at every start.
+        compiled._cache = KernelCache(function)
+    return cast(F, compiled)
 
 
 def step(function: F) -> F:
@@ -94,11 +70,6 @@ def inlined(function: F) -> F:
 def vectorised(function: F) -> F:
     """A step that loops over whole slices. It indexes nothing by data, so it has no checks."""
     return _step(function, boundscheck=False, forceinline=True)
-
-
-def variables(*numbers: int) -> list[int]:
-    """Constants to pass to steps. For each plain integer, numba would compile the step again."""
-    return list(numbers)
 
 
 def with_fixed_types(compiled: F) -> F:

@@ -49,8 +49,8 @@ def _about_the_threshold(measuring: Measuring, target: float) -> Iterator[str]:
     labels = int(np.count_nonzero(measuring.is_labelled))
     if labels < _FEW_LABELS:
         yield (
-            f"Little is automatic, since only {labels:,} predictions have met their label so far. "
-            "More labels will change that, and `train` on an export gives many at once."
+            "Little is automatic, since too few predictions have been checked against a label "
+            f"({labels:,} so far). `train` on an export gives many at once."
         )
         return
     surest = measuring.by_level[_SURE:]
