@@ -29,20 +29,20 @@ from stream_nb.store.schema import (
     CATALOGUE,
     ENTRY_TABLES,
     FORMAT,
-    PACK_TABLES,
+    WAITING_TABLES,
     create_row_tables,
     create_tables,
     entry_checksum,
     migrate_from_1,
     value_checksum,
 )
-from stream_nb.store.shelf import StoredShelf
+from stream_nb.store.shelf import Rows, StoredShelf
 
 log = logging.getLogger(__name__)
 
 UNSWEPT: Final = "unswept"
 
-_TABLES: Final = (*ENTRY_TABLES, "value", *PACK_TABLES)  # Their numbers are stored.
+_TABLES: Final = (*ENTRY_TABLES, "value", *WAITING_TABLES)  # Their numbers are stored.
 _COLUMNS: Final = 3
 _ROWS_AT_ONCE: Final = 32
 _SWEEPING_SHARE: Final = 0.1  # Of all time, once a burst has used up the seconds below.
@@ -115,7 +115,7 @@ class Database(Reader):
             )
 
     def write_entries(self, entries: Iterable[Entry], dropped: Iterable[Entry]) -> None:
-        rows = defaultdict[int, dict[int, bytes | None]](dict)
+        rows = defaultdict[int, Rows](dict)
         tickets, gone, erasing = [], [], set[int]()
         for entry in dropped:
             if is_waiting_ticket(entry):
@@ -131,9 +131,11 @@ class Database(Reader):
                 erasing.update(map(_bucket_of, (entry.id, *entry.aliases)))
         for bucket, some in rows.items():
             self._write_rows(ENTRY_TABLES[bucket], some)
-        self.shelf.write(tickets, gone, self._write_rows)
+        for table, some in self.shelf.change(tickets, gone).items() if tickets or gone else ():
+            if some:
+                self._write_rows(table, some)
         for bucket in erasing:
-            self._have_swept(ENTRY_TABLES[bucket], PACK_TABLES[bucket])
+            self._have_swept(ENTRY_TABLES[bucket], WAITING_TABLES[bucket])
             self._log_holds_erased_text = True
 
     def sweep_values(self) -> None:
@@ -160,22 +162,21 @@ class Database(Reader):
         if self.format == 1:
             migrate_from_1(self._sql)
             self.sweep_values()  # Format 1 kept tickets' terms in more of them.
-        create_row_tables(self._sql, *PACK_TABLES, CATALOGUE)
+        create_row_tables(self._sql, *WAITING_TABLES, CATALOGUE)
         for table in ENTRY_TABLES:
             entries = [decode_entry(data) for _, data in self._checked(table)]
             self._clear(table)
             self.write_entries(entries, ())
         self._sql.execute(f"PRAGMA user_version={FORMAT}")
 
-    def _write_rows(self, table: str, rows: Mapping[int, bytes | None]) -> None:
-        """None removes a row."""
+    def _write_rows(self, table: str, rows: Rows) -> None:
         values: list[int | bytes] = []
         for number, data in rows.items():
             if data is None:
                 self._sql.execute(f"DELETE FROM {table} WHERE number = ?", [number])
             else:
                 self.bytes_written += len(data)
-                values += number, data, entry_checksum(number, data)
+                values += number, data, entry_checksum(data, number)
         self._insert(table, values)
 
     def _have_swept(self, *tables: str) -> None:

@@ -8,7 +8,7 @@ import os
 import sqlite3
 import threading
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Final
@@ -21,7 +21,7 @@ from stream_nb.store.schema import (
     CATALOGUE,
     ENTRY_TABLES,
     FORMAT,
-    PACK_TABLES,
+    WAITING_TABLES,
     entry_checksum,
     value_checksum,
 )
@@ -108,7 +108,7 @@ class Reader:
         return bool(self.format >= 3)
 
     def entries(self) -> Iterator[bytes]:
-        """Their pages are checked, and the catalogue's. A pack is checked when it is read."""
+        """Their pages are checked, and the catalogue's. A waiting ticket is checked when read."""
         with self._guarded():
             for table in ENTRY_TABLES:
                 self._check_pages(table)
@@ -116,12 +116,11 @@ class Reader:
             if self.has_shelf:
                 self._check_pages(CATALOGUE)
 
-    def rows(self, table: str, numbers: Iterable[int]) -> dict[int, bytes | None]:
-        found: dict[int, bytes | None] = dict.fromkeys(numbers)
+    def rows(self, table: str, numbers: Collection[int]) -> dict[int, bytes]:
+        """Those that exist."""
+        wanted = "WHERE number IN (SELECT value FROM json_each(?))"
         with self._guarded():
-            for number in list(found):
-                found.update(self._checked(table, "WHERE number = ?", number))
-        return found
+            return dict(self._checked(table, wanted, str(list(numbers))))
 
     def rows_from(self, table: str, first: int, count: int) -> dict[int, bytes]:
         with self._guarded():
@@ -133,7 +132,7 @@ class Reader:
             self._check_pages()
             self._values()
             for table in (
-                (*ENTRY_TABLES, *PACK_TABLES, CATALOGUE) if self.has_shelf else ENTRY_TABLES
+                (*ENTRY_TABLES, *WAITING_TABLES, CATALOGUE) if self.has_shelf else ENTRY_TABLES
             ):
                 deque(self._checked(table), maxlen=0)
 
@@ -163,7 +162,7 @@ class Reader:
         return values
 
     def _checked(
-        self, table: str, condition: str = "", *arguments: int
+        self, table: str, condition: str = "", *arguments: int | str
     ) -> Iterator[tuple[int, bytes]]:
         query = f"SELECT number, data, {self._checksum} FROM {table} {condition}"
         has_checksums = self.format > 1
@@ -171,7 +170,7 @@ class Reader:
             if (
                 type(data) is not bytes
                 or type(number) is not int
-                or (has_checksums and checksum != entry_checksum(number, data))
+                or (has_checksums and checksum != entry_checksum(data, number))
             ):
                 raise damaged(self.path, "a ticket has changed")
             yield number, data

@@ -13,7 +13,7 @@ APPLICATION_ID: Final = 0x534E4221
 BUCKETS: Final = 32
 ENTRY_TABLES: Final = tuple(f"entry_{bucket}" for bucket in range(BUCKETS))
 # Since format 3, waiting tickets are not among the entries: see `shelf`.
-PACK_TABLES: Final = tuple(f"waiting_{bucket}" for bucket in range(BUCKETS))
+WAITING_TABLES: Final = tuple(f"waiting_{bucket}" for bucket in range(BUCKETS))
 CATALOGUE: Final = "catalogue"
 
 
@@ -21,8 +21,8 @@ def value_checksum(section: bytes, key: bytes, data: bytes) -> int:
     return zlib.crc32(data, zlib.crc32(b"%b/%b" % (section, key)))
 
 
-def entry_checksum(number: int, data: bytes) -> int:
-    return zlib.crc32(data, number)
+entry_checksum: Final = zlib.crc32
+"""Of a row's data and its number."""
 
 
 def create_tables(sql: sqlite3.Connection) -> None:
@@ -34,7 +34,7 @@ def create_tables(sql: sqlite3.Connection) -> None:
         "CREATE TABLE value (section TEXT, key TEXT, data BLOB NOT NULL, checksum INTEGER, "
         "PRIMARY KEY (section, key))"
     )
-    create_row_tables(sql, *ENTRY_TABLES, *PACK_TABLES, CATALOGUE)
+    create_row_tables(sql, *ENTRY_TABLES, *WAITING_TABLES, CATALOGUE)
     sql.execute("COMMIT")
 
 
@@ -49,7 +49,7 @@ def migrate_from_1(sql: sqlite3.Connection) -> None:
     """Give every row a checksum, within the caller's transaction."""
     sql.create_function("value_checksum", 3, value_checksum)
     sql.create_function("entry_checksum", 2, entry_checksum)
-    checksums = dict.fromkeys(ENTRY_TABLES, "entry_checksum(number, data)")
+    checksums = dict.fromkeys(ENTRY_TABLES, "entry_checksum(data, number)")
     checksums["value"] = "value_checksum(CAST(section AS BLOB), CAST(key AS BLOB), data)"
     for table, checksum in checksums.items():
         sql.execute(f"ALTER TABLE {table} ADD COLUMN checksum INTEGER")

@@ -11,7 +11,7 @@ from stream_nb.errors import StateError
 from stream_nb.events import Emitted, Event, Mode
 from stream_nb.ports import Batch
 from stream_nb.runner import Runner
-from stream_nb.store.schema import PACK_TABLES
+from stream_nb.store.schema import WAITING_TABLES
 from tests.engine.streams import TOPICS, events, tickets, unlabelled
 from tests.store.folders import connect
 
@@ -27,7 +27,7 @@ QUERIES = [
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("stream_nb.store.shelf._BLOCK", 16)
+    monkeypatch.setattr("stream_nb.store.shelf._BLOCK", 8)
     monkeypatch.setattr("stream_nb.store.shelf._BLOCKS_AT_ONCE", 2)
     monkeypatch.setattr("stream_nb.store.index._LEAST_SLOTS", 4)
 
@@ -134,7 +134,7 @@ def test_a_waiting_ticket_that_is_lost_from_the_file_is_not_taken_for_a_new_one(
     with Runner(settings) as runner:
         runner.submit([{"id": "W", "text": "card"}])
     with connect(settings.state) as database:
-        for table in PACK_TABLES:
+        for table in WAITING_TABLES:
             database.execute(f"DELETE FROM {table}")
     with Runner(settings) as runner, pytest.raises(StateError, match="waiting ticket is missing"):
         runner.submit([{"id": "W", "label": "cards"}])
