@@ -99,7 +99,7 @@ def _predict_files(
         else:
             write = JsonLines(stack.enter_context(draft.open("wb")) if draft else sys.stdout.buffer)
             for batch in stop.between(read_files(files, settings, Mode.PREDICT, {}, progress)):
-                write(router.engine.process(batch.records))
+                write(router.engine.answer(batch.records))
         stop.exit_if_asked(f"{output} was not written." if output else "Nothing was stored.")
     if output:
         _log.info("Wrote %s", output)
