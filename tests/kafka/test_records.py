@@ -6,7 +6,9 @@ import msgspec
 import pytest
 
 from stream_nb import Router
+from stream_nb.changes import QueueChange
 from stream_nb.content import pack
+from stream_nb.engine.predictions import Predicted
 from stream_nb.errors import ServiceError
 from stream_nb.events import Event, Mode
 from stream_nb.settings import Settings
@@ -27,6 +29,10 @@ def decoded(value, headers, mode=Mode.WATCH):
         ("tickets", 0), [_Message(7, 0, None, value, headers)], mode
     )
     return found
+
+
+def auto(queue):
+    return Predicted("T1", queue, 1.0, "auto", "confident", [], 1)
 
 
 def test_a_header_name_that_is_not_utf8_rejects_its_record_alone(deployment):
@@ -69,11 +75,27 @@ def test_a_queues_topic_gets_the_headers_that_say_how_to_decode_its_value():
     settings = Settings(queue_topics={"cards": "cards"})
     schema = ("__value_schema_id", b"\x01" + bytes(16))
     message = _Message(0, 0, None, b"avro", [schema, ("authorization", b"private")])
-    prediction = {"type": "prediction", "id": "T1", "label": "cards", "decision": "auto"}
-    routed = Outputs(settings, Topics(settings)).routed([prediction | {"confidence": 1}], [message])
+    routed = Outputs(settings, Topics(settings)).routed([auto("cards")], [message])
     ((_, value, headers),) = routed["cards"]
     assert (value, headers[2:]) == (b"avro", [schema])
     assert routed["predictions"][0][2] is None
+
+
+def test_a_queue_keeps_its_topic_through_renames_and_merges():
+    settings = Settings(queue_topics={"LOANS": "to-loans", "cards": "to-cards", "new": "to-new"})
+    router, outputs = Router(), Outputs(settings, Topics(settings))
+    router.learn_many(["card", "loan"], ["Cards", "loans"])
+
+    def topics_of(queue):
+        outputs.follow_queues(router.engine.queue_named)
+        routed = outputs.routed([auto(queue)], [_Message(0, 0, None, b"", ())])
+        return [topic for topic in routed if topic.startswith("to-")]
+
+    assert topics_of("Cards") == ["to-cards"]
+    router.engine.change(QueueChange("rename", "cards", "payments"))
+    assert topics_of("payments") == ["to-cards"]
+    router.engine.change(QueueChange("merge", "payments", "loans"))
+    assert topics_of("loans") == ["to-loans"]
 
 
 def test_only_whole_predictions_reach_deliveries_and_dashboards():

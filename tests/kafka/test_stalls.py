@@ -9,6 +9,7 @@ from stream_nb.errors import ServiceError
 from stream_nb.events import Mode
 from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.clients import Interrupted
+from stream_nb_connectors.kafka.confluent_client import _Message
 from stream_nb_connectors.kafka.confluent_producer import ConfluentProducer
 from stream_nb_connectors.kafka.inputs import Inputs
 from stream_nb_connectors.kafka.loops import Loop
@@ -101,7 +102,9 @@ def test_a_long_wait_for_the_schema_registry_is_a_fault(monkeypatch):
         return []
 
     def job(loop):
-        Inputs(Settings(), loop).decode(("tickets", 0), [None], Mode.PREDICT)
+        Inputs(Settings(), loop).decode(
+            ("tickets", 0), [_Message(0, 0, None, b"\0framed", ())], Mode.PREDICT
+        )
         loop.succeeded()
 
     monkeypatch.setattr(Inputs, "_decode", decode)

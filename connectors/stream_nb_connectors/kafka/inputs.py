@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Final
 
 import msgspec
@@ -28,9 +29,12 @@ log = logging.getLogger(__name__)
 
 OWN_FORMAT: Final = ("stream-nb-format", b"events")
 """Marks a record from HTTP, to which the topic's mapping does not apply."""
+SCHEMA_HEADER: Final = "__value_schema_id"
 _DECODED: Final = ("stream-nb-format", b"decoded")
 _BACKFILLED: Final = ("stream-nb-format", b"backfill")
 _UNREADABLE: Final = UNREADABLE_HEADERS[0]
+_FORMAT_HEADERS: Final = frozenset({OWN_FORMAT[0], SCHEMA_HEADER})
+_OPENS_AN_OBJECT: Final = ord("{")
 _REGISTRY_PAUSE: Final = 2.0
 _PAUSED: Final = "it is waiting for the schema registry"
 # A reader sets these.
@@ -49,6 +53,17 @@ class Inputs:
     def decode(self, partition: Partition, messages: Sequence[Message], mode: Mode) -> Decoded:
         """It waits out a schema registry's absence."""
         place, decoded = origin(partition), Decoded()
+        values = [
+            value
+            for message in messages
+            if (value := message.value)
+            and value[0] == _OPENS_AN_OBJECT
+            and (not message.headers or _FORMAT_HEADERS.isdisjoint(dict(message.headers)))
+        ]
+        if len(values) == len(messages):
+            with suppress(Exception):  # Then the record at fault is found below.
+                offsets = [message.offset for message in messages]
+                return list(self._mapped.from_lines(values, mode, place, offsets))
         while len(decoded) < len(messages):
             try:
                 for message in messages[len(decoded) :]:
@@ -65,7 +80,9 @@ class Inputs:
         self._loop.expect(True, _PAUSED)
         return decoded
 
-    def _decode(self, message: Message, mode: Mode, place: str, topic: str) -> Decoded:
+    def _decode(
+        self, message: Message, mode: Mode, place: str, topic: str
+    ) -> Sequence[Event | Rejected]:
         value, offset, headers = message.value, message.offset, message.headers
         if headers:
             if _DECODED in headers:

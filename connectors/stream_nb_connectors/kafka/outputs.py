@@ -2,16 +2,19 @@
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Annotated, Final, cast
+from typing import Annotated, Final
 
 import msgspec
 
+from stream_nb.engine.predictions import Answered, Predicted
 from stream_nb.events import MAX_ID, Emitted, Event, Mode
 from stream_nb.results import Decision, Prediction, Result, Why
 from stream_nb.settings import Settings
+from stream_nb.spelling import queue_key
 from stream_nb_connectors.kafka.clients import Headers, Message, Outgoing
+from stream_nb_connectors.kafka.inputs import OWN_FORMAT, SCHEMA_HEADER
 from stream_nb_connectors.kafka.topics import Topics
 
 _TRACE_HEADERS: Final = (
@@ -20,7 +23,7 @@ _TRACE_HEADERS: Final = (
     *("sw8*", "elasticapmtraceparent", "x-request-id", "*correlation*id"),
 )
 # Consumers of a copied ticket need these to decode its value.
-_VALUE_HEADERS: Final = ("__value_schema_id", "content-type", "stream-nb-format")
+_VALUE_HEADERS: Final = (SCHEMA_HEADER, "content-type", OWN_FORMAT[0])
 _MAX_VALUE_HEADER: Final = 1 << 10
 _MAX_HEADER_BYTES: Final = 1 << 14
 _MAX_REASON: Final = 2000
@@ -90,38 +93,43 @@ def _about_the_value(message: Message) -> Headers:
 
 class Outputs:
     def __init__(self, settings: Settings, topics: Topics) -> None:
-        self._topics, self._queue_topics = topics, settings.queue_topics
+        self._topics = topics
+        self._queue_topics = self._given_topics = settings.queue_topics
         patterns = map(fnmatch.translate, (*_TRACE_HEADERS, *settings.trace_headers))
         self._is_traced = re.compile("|".join(patterns), re.IGNORECASE).match
 
+    def follow_queues(self, queue_named: Callable[[str], str | None]) -> None:
+        """A queue keeps its topic under a new name. After a merge, the survivor's own one wins."""
+        given = self._given_topics
+        names = sorted(
+            given, key=lambda name: queue_key(name) == queue_key(queue_named(name) or "")
+        )
+        self._queue_topics = {queue_named(name) or name: given[name] for name in names}
+
     def routed(
-        self, results: Sequence[Result], messages: Sequence[Message]
+        self, results: Sequence[Answered], messages: Sequence[Message]
     ) -> dict[str, list[Outgoing]]:
         """The records for a router's results, each of which answers the message beside it."""
-        predictions: list[Outgoing] = []
+        predictions, others = list[Outgoing](), list[Result]()
         records = {self._topics.predictions: predictions}
+        queue_topics = self._queue_topics
         for result, message in zip(results, messages, strict=True):
-            if result["type"] != "prediction":
+            if not isinstance(result, Predicted):
+                others.append(result)
                 continue
-            key = result["id"].encode()
+            key = result.id.encode()
             headers = self._tracing(message) if message.headers else None
             predictions.append((key, _encode(result), headers))
-            if self._queue_topics and (topic := self._queue_topic(result)):
+            if queue_topics and result.decision == "auto" and result.label in queue_topics:
                 routing = [
-                    ("stream-nb-label", cast(str, result["label"]).encode()),
-                    ("stream-nb-confidence", _encode(result["confidence"])),
+                    ("stream-nb-label", result.label.encode()),
+                    ("stream-nb-confidence", _encode(result.confidence)),
                     *_about_the_value(message),
                 ]
-                records.setdefault(topic, []).append(
+                records.setdefault(queue_topics[result.label], []).append(
                     (key, message.value, routing + (headers or []))
                 )
-        if len(predictions) < len(results):
-            records |= findings(self._topics, results)
-        return records
-
-    def _queue_topic(self, prediction: Prediction) -> str | None:
-        is_auto = prediction["decision"] == "auto"
-        return self._queue_topics.get(prediction["label"] or "") if is_auto else None
+        return records | findings(self._topics, others)
 
     def _tracing(self, message: Message) -> Headers | None:
         kept, room = [], _MAX_HEADER_BYTES

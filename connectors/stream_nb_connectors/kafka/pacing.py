@@ -8,7 +8,7 @@ import logging
 import time
 from typing import Final
 
-from stream_nb_connectors.kafka.clients import Offsets
+from stream_nb_connectors.kafka.clients import Offsets, Partition
 from stream_nb_connectors.kafka.loops import Loop
 from stream_nb_connectors.kafka.positions import distance, has_reached
 from stream_nb_connectors.kafka.replica import Replica
@@ -17,7 +17,8 @@ from stream_nb_connectors.kafka.vectors import ENCODED_AT_ONCE
 
 log = logging.getLogger(__name__)
 
-BATCH: Final = 4000
+# While the brokers commit a batch the router is idle, for about as long as 1,000 tickets take.
+BATCH: Final = 16_000
 # A young model changes most with each label, so batches start small and grow.
 _FIRST_BATCH: Final = 50
 _GROWTH: Final = 1.25
@@ -37,21 +38,28 @@ class Pace:
     def learn_first(self) -> None:
         """At a deployment's first start, let the learner read the labels that are already there."""
         partitions = self._session.partitions(self._session.topics.labels)
-        ends = self._session.admin.offsets(partitions, "stable")
+        ends = self._ends(partitions)
         if backlog := distance(self._session.admin.offsets(partitions, "first"), ends):
             log.info("routing starts once a backlog of %d labels has been read", backlog)
             self._labels_await = True
             self._await(ends, _PATIENCE_AT_FIRST_START)
 
+    def is_busy(self, count: int) -> bool:
+        return count >= min(self.limit, _TAUGHT_BATCH)
+
     def routed(self, count: int, positions: Offsets, *, labelled: bool) -> None:
-        if count < self.limit:
+        if count < _FIRST_BATCH:
             return
         taught = min(_TAUGHT_BATCH, self._most)
-        if labelled or (self._labels_await and self.limit < taught):
+        if not (labelled or (self._labels_await and self.limit < taught)):
+            self.limit = self._most
+        # A poll gives only what has been fetched, which says little of the backlog.
+        elif self.is_busy(count + distance(positions, self._ends(list(positions)))):
             self.limit = min(int(self.limit * _GROWTH), taught)
             self._await(positions, _PATIENCE)
-        else:
-            self.limit = self._most
+
+    def _ends(self, partitions: list[Partition]) -> Offsets:
+        return self._session.admin.offsets(partitions, "stable")
 
     def _await(self, targets: Offsets, patience: float) -> None:
         """A learner that is absent or far behind is waited for once, not at every batch."""

@@ -2,11 +2,11 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from stream_nb.engine.predictions import Answered
 from stream_nb.events import Event, Mode
-from stream_nb.ports import Observer
 from stream_nb.results import Rejected
 from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.clients import (
@@ -36,10 +36,12 @@ from stream_nb_connectors.kafka.vectors import events_by_offset, vector_records
 
 log = logging.getLogger(__name__)
 
+Observe = Callable[[Sequence[Answered], float], None]
+
 
 class Routing:
     def __init__(
-        self, settings: Settings, session: Session, loop: Loop, replica: Replica, observe: Observer
+        self, settings: Settings, session: Session, loop: Loop, replica: Replica, observe: Observe
     ) -> None:
         self._settings, self._session, self._loop = settings, session, loop
         self._replica, self._observe = replica, observe
@@ -66,7 +68,7 @@ class Routing:
             if self._replica.encodes != session.has_vectors:
                 return  # The next session has the topics that it needs.
             polled = consumer.poll(self._pace.limit, 0.25)
-            is_busy = sum(map(len, polled.values())) >= self._pace.limit
+            is_busy = self._pace.is_busy(sum(map(len, polled.values())))
             read_at = time.monotonic()
             # Taken at once, and used before the next poll: brokers refuse it once it is outdated.
             membership = consumer.membership()
@@ -148,7 +150,9 @@ class Routing:
                 placed = events_by_offset(messages, decoded)
                 engine.attach_vectors(event for _, event in placed)
                 vectors += vector_records(self._session, partition[1], placed)
-        results = engine.process(records, spot_checks=True)
+        with engine.lock:  # No queue is renamed in between.
+            results = engine.answer(records, spot_checks=True)
+            self._outputs.follow_queues(engine.queue_named)
         written = self._outputs.routed(results, answered) | {self._session.topics.vectors: vectors}
         self._commit(written, positions, membership)
         self._observe(results, time.monotonic() - read_at)

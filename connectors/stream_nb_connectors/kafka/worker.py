@@ -14,6 +14,7 @@ from typing import Any, Final
 
 from stream_nb.changes import Change
 from stream_nb.drift.monitor import DriftMonitor
+from stream_nb.engine.predictions import Answered, to_results
 from stream_nb.errors import BadRecord, ServiceError, StateError
 from stream_nb.events import Event
 from stream_nb.integrations import Integrations
@@ -176,6 +177,10 @@ class Worker:
             for observe in self.observers:
                 observe(results, seconds)
 
+    def _show(self, answered: Sequence[Answered], seconds: float) -> None:
+        if self.observers:
+            self._observe(to_results(answered), seconds)
+
     def _session(self, *names: str) -> Session:
         return Session(self._client, self._topics, names or self._names)
 
@@ -245,7 +250,7 @@ class Worker:
                 now, first = session.layout[self._topics.tickets], self._first_layout
                 first_seen = first.get(self._topics.tickets, now)
                 skips = self._settings.route_from == "latest" and first_seen.id == now.id
-                routing = Routing(self._settings, session, loop, self._replica, self._observe)
+                routing = Routing(self._settings, session, loop, self._replica, self._show)
                 routing.run(self._id, skippable=first_seen.partitions if skips else 0)
 
     def _keep_outbox(self, loop: Loop) -> None:
