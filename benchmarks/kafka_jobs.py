@@ -21,7 +21,9 @@ from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer, To
 from tests.kafka.broker import Brokers
 from tests.kafka.deployment import ROOT, Deployment, eventually
 
-BACKLOG_BYTES = 16_000_000
+BACKLOG_BYTES = 200_000_000
+BYTES_OF_A_TICKET = 400  # A ticket takes about as long as this much more text.
+LEARNERS_SHARE = 0.35
 RATE = 1000
 LATENCY_SECONDS, WARM_UP_SECONDS = 8, 2
 LABEL_EVERY = 0.7
@@ -157,16 +159,20 @@ def _fill(bench, least_bytes):
         for ticket_id, record, label in islice(tickets, 5000):
             producer.produce(bench.topics.tickets, record, ticket_id)
             labels.append({"id": ticket_id, "label": label})
-            size += len(record)
+            size += len(record) + BYTES_OF_A_TICKET
         producer.flush()
     return labels
 
 
-def throughputs(bench):
-    deployment, topics, result = bench.deployment, bench.topics, {}
-    with bench.running("all confluent"):  # The routers need a model.
+def _teach(bench):
+    with bench.running("all confluent"):
         bench.settle()
-        eventually(deployment.is_drained, "the learner", 300)
+        eventually(bench.deployment.is_drained, "the learner", 300)
+
+
+def routers(bench):
+    deployment, topics, result = bench.deployment, bench.topics, {}
+    _teach(bench)
     deployment.expire(topics.tickets)
     starts = deployment.ends(topics.tickets)
     labels = _fill(bench, bench.scale * BACKLOG_BYTES)
@@ -181,19 +187,16 @@ def throughputs(bench):
         deployment.admin.alter_consumer_group_offsets(offsets)[topics.router_group].result()
         with bench.running(contender) as process:
             result[name] = bench.rate(process, routed, len(labels))
-    result["learner_kafka_python"] = _learner_ceiling(bench, "kafka-python")
-    result["learner_confluent"] = _learner_ceiling(bench, "confluent")
     return result
 
 
-def _learner_ceiling(bench, client):
+def learner(client, bench):
     """The learner starts behind every ticket, its prediction and its label."""
     deployment, topics = bench.deployment, bench.topics
-    deployment.expire(topics.tickets)
-    deployment.expire(topics.predictions)
+    _teach(bench)
     inputs = topics.tickets, topics.predictions, topics.labels
     before = sum(sum(deployment.ends(topic).values()) for topic in inputs)
-    labels = _fill(bench, bench.scale * BACKLOG_BYTES / 4)
+    labels = _fill(bench, bench.scale * BACKLOG_BYTES * LEARNERS_SHARE)
     with bench.running("router confluent"):
         bench.settle()
     deployment.send(topics.labels, labels)
@@ -206,12 +209,16 @@ def _learner_ceiling(bench, client):
         return bench.rate(process, learned, len(labels))
 
 
-def measure(part, tickets, scale):
-    """Run `throughputs` or `latencies` on a broker of its own."""
+def measure(parts, tickets, scale):
+    """Run each part on a deployment of its own, with the `stream-nb` beside it if there is one."""
+    values, figures = {"topic_partitions": 6, "session_timeout": 10}, []
     with tempfile.TemporaryDirectory() as folder, Brokers(folder) as brokers:
-        values = {"topic_partitions": 6, "session_timeout": 10}
-        with Deployment(brokers.address(), folder, **values) as deployment:
-            bench = Bench(deployment, tickets, scale)
-            deployment.create_topics()
-            deployment.send(bench.topics.labels, bench.taught)
-            return part(bench)
+        for part, installed in parts:
+            own = tempfile.mkdtemp(dir=folder)
+            with Deployment(brokers.address(), own, **values) as deployment:
+                deployment.installed = installed
+                bench = Bench(deployment, tickets, scale)
+                deployment.create_topics()
+                deployment.send(bench.topics.labels, bench.taught)
+                figures.append(part(bench))
+    return figures

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 
-BATCH = 4000
+BATCH = 16_000
 
 
 def copy_loop(address, source, target, group):

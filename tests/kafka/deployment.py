@@ -68,6 +68,8 @@ class Deployment(ExitStack):
         self.config = {"bootstrap.servers": address, "log_level": 0}
         self.admin = AdminClient(self.config)
         self._producer, self._onlookers = None, {}
+        self.installed = None
+        """Another installation's `stream-nb`, which `process` then runs."""
 
     def settings(self, state="a", **values):
         return Settings(**self.values | values, state=self.folder / state)
@@ -224,12 +226,14 @@ class Deployment(ExitStack):
     def environment(self, state="a", **values):
         values = self.values | values | {"state": self.folder / state}
         del values["kafka"]
-        return os.environ | {f"STREAM_NB_{k.upper()}": str(v) for k, v in values.items()}
+        inherited = os.environ | ({"PYTHONPATH": ""} if self.installed else {})
+        return inherited | {f"STREAM_NB_{k.upper()}": str(v) for k, v in values.items()}
 
     def process(self, state="a", *, module="stream_nb", env={}, **values):  # noqa: B006
         """A worker as a process, whose messages go to `log(state)`."""
         address = values.get("kafka", self.values["kafka"])
-        command = [sys.executable, "-m", module, "run", "--kafka", address]
+        program = [self.installed] if self.installed else [sys.executable, "-m", module]
+        command = [*program, "run", "--kafka", address]
         with self.log(state).open("a") as log:
             environment = self.environment(state, **values) | env
             process = subprocess.Popen(command, env=environment, stderr=log, cwd=ROOT)
