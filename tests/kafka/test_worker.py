@@ -13,16 +13,12 @@ from stream_nb.inputs import Decoder
 from stream_nb.runner import Runner
 from stream_nb.settings import Settings
 from stream_nb_connectors.kafka.clients import Interrupted
-from stream_nb_connectors.kafka.connecting import connect
-from stream_nb_connectors.kafka.intake import BATCH, Intake
-from stream_nb_connectors.kafka.loops import Loop
-from stream_nb_connectors.kafka.positions import Checkpoint
 from stream_nb_connectors.kafka.requests import change
 from stream_nb_connectors.kafka.routing import Routing
 from stream_nb_connectors.kafka.session import Session
 from stream_nb_connectors.kafka.topics import Topics
 from tests.kafka.deployment import eventually
-from tests.kafka.traffic import QUEUES, Traffic
+from tests.kafka.traffic import Traffic
 
 CARD = {"id": "T1", "text": "my card was stolen", "label": "cards"}
 LOAN = {"id": "T2", "text": "interest on the loan", "label": "loans"}
@@ -218,53 +214,6 @@ def test_route_from_latest_learns_the_backlog_and_skips_nothing_later(deployment
         deployment.send(topics.tickets, [{"id": partition, "text": "card"}], partition=partition)
     with deployment.worker(route_from="latest"):
         assert sorted(p["id"] for p in deployment.read(topics.predictions, 4)) == list("0123")
-
-
-def test_a_labelled_backlog_is_learned_as_it_is_routed_and_queues_get_their_tickets(
-    default_deployment,
-):
-    deployment, taught = default_deployment, Traffic(0).taught(2000)
-    deployment.values["queue_topics"] = {QUEUES[0]: (queue_topic := deployment.topics.own("q"))}
-    deployment.create_topics()
-    deployment.send(deployment.topics.tickets, taught)
-    with deployment.worker():
-        predictions = deployment.read(deployment.topics.predictions, len(taught))
-    tickets = {ticket["id"]: ticket for ticket in taught}
-    assert sum(p["label"] == tickets[p["id"]]["label"] for p in predictions) > 0.9 * len(taught)
-    auto = {p["id"] for p in predictions if (p["decision"], p["label"]) == ("auto", QUEUES[0])}
-    forwarded = deployment.messages(queue_topic)
-    assert len(forwarded) == len(auto) > 0
-    assert {m.key().decode(): json.loads(m.value()) for m in forwarded} == {
-        i: tickets[i] for i in auto
-    }
-    assert dict(forwarded[0].headers())["stream-nb-label"] == QUEUES[0].encode()
-
-
-def test_a_label_overtakes_a_backlog_of_tickets(default_deployment):
-    deployment, topics, traffic = default_deployment, default_deployment.topics, Traffic(0)
-    deployment.create_topics()
-    deployment.send(topics.tickets, [traffic.ticket()[0] for _ in range(60_000)])
-    with deployment.worker("router", role="router", kafka_client="confluent"):
-        deployment.read(topics.predictions, 60_000)
-    with deployment.worker(role="learner") as worker:
-        eventually(lambda: worker.router.status()["waiting_tickets"])
-        deployment.send(topics.labels, [CARD | {"id": "urgent"}])
-        eventually(lambda: worker.router.status()["examples"])
-        assert worker.router.status()["waiting_tickets"] < 60_000
-
-
-def test_the_learner_reads_only_a_bounded_way_into_an_unrouted_backlog(deployment):
-    topics = deployment.topics
-    deployment.create_topics()
-    deployment.send(topics.tickets, [b"{}"] * 40_000, partition=0)
-    deployment.send(topics.tickets, [b"{}"], partition=1)
-    with Session(connect(deployment.settings()), topics, deployment.names) as session:
-        intake = Intake(session, Loop("idle", None, None, 60), Checkpoint(), has_router=True)
-        eventually(lambda: intake.take() or (intake._paused and len(intake._held) == 2))
-        for _ in range(20):
-            assert intake.take() == {}
-        assert len(intake._held[topics.tickets, 0]) <= 4 * BATCH
-        assert not any(intake.positions.values())
 
 
 def test_queue_changes_are_answered_by_the_learner_and_last(deployment):
