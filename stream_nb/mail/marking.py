@@ -103,12 +103,12 @@ def _load(mail: Mail, buffer: Bytes, start: int, text_end: int) -> int:
 
 
 @kernel
-def mark(mail: Mail, memory: Memory, buffer: Bytes, size: int, is_new: bool, bucket: int) -> int:
+def mark(mail: Mail, memories: Memory, buffer: Bytes, size: int, is_new: bool, bucket: int) -> int:
     """Mark the contents in `buffer[:size]` afresh. Put them after those, and return their end.
 
     The memory is only read, unless they are new tickets or have a label's bucket.
     """
-    end, read, written, had_marks = -1, 0, size, False
+    memory, end, read, written, had_marks = memories[0], -1, 0, size, False
     while end + 1 < size:
         start, end = end + 1, find(buffer, _END, end + 1, size)
         text_end = find(buffer, _PART, find(buffer, _PART, start, end) + 1, end)

@@ -18,9 +18,9 @@ from stream_nb.mail.repeats import (
     IN_RUNS,
     LABELS,
     LATEST,
+    MEMORY,
     MOST_LABELS,
     RING_PAGES,
-    new_memory,
     rebuild_index,
 )
 from stream_nb.text.characters import TABLE, learn_characters
@@ -59,12 +59,15 @@ class MailReader:
     """
 
     def __init__(self) -> None:
-        self._memory = memory = new_memory()
+        self._memories = np.zeros(1, MEMORY)
+        self._memory = memory = self._memories[0]
         self._scratch = _Scratch()
-        self._totals = memory.totals.data  # Python reads and writes this faster than an array.
-        self._ring_pages = memory.ring.view(np.uint8).reshape(RING_PAGES, -1)
-        self._row_pages = memory.rows.view(np.uint8).reshape(len(memory.changed) - RING_PAGES, -1)
-        self._saved_totals = memory.totals.tobytes()
+        self._totals = memory["totals"].data  # Python reads and writes this faster than an array.
+        self._ring_pages = memory["ring"].view(np.uint8).reshape(RING_PAGES, -1)
+        self._row_pages = (
+            memory["rows"].view(np.uint8).reshape(len(memory["changed"]) - RING_PAGES, -1)
+        )
+        self._saved_totals = memory["totals"].tobytes()
 
     def mark(self, content: bytes) -> bytes:
         """Return a content with its zones marked. Nothing is learned."""
@@ -96,7 +99,7 @@ class MailReader:
         totals[IN_RUNS] += totals[LATEST] == bucket
         totals[LATEST] = bucket
         if totals[LABELS] >= MOST_LABELS:
-            self._memory.totals[:LATEST] //= 2
+            self._memory["totals"][:LATEST] //= 2
             totals[LABELS] = sum(totals[:BUCKETS])
         return content if marked == content else marked
 
@@ -117,13 +120,13 @@ class MailReader:
             buffer = np.empty(_ROOM * size, np.uint8)
         view = buffer.data
         view[:size] = contents
-        while (end := _mark(mail, self._memory, buffer, size, is_new, bucket)) < 0:
+        while (end := _mark(mail, self._memories, buffer, size, is_new, bucket)) < 0:
             learn_characters(contents.decode(errors="ignore"))
         return view[size:end].tobytes() if end else contents
 
     def take_changes(self) -> dict[str, bytes]:
         """The pages that changed since the last call."""
-        changed = self._memory.changed
+        changed = self._memory["changed"]
         pages = {f"{KEY_PREFIX}{n}": self._page(n).tobytes() for n in changed.nonzero()[0].tolist()}
         changed.fill(False)
         if (totals := self._totals.tobytes()) != self._saved_totals:
@@ -141,8 +144,8 @@ class MailReader:
         pages = {k: v for k, v in values.items() if v is not None and k.startswith(KEY_PREFIX)}
         for key, value in pages.items():
             if key == _TOTALS:
-                page, self._saved_totals = self._memory.totals.view(np.uint8), value
-            elif 0 <= (number := int(key.removeprefix(KEY_PREFIX))) < len(self._memory.changed):
+                page, self._saved_totals = self._memory["totals"].view(np.uint8), value
+            elif 0 <= (number := int(key.removeprefix(KEY_PREFIX))) < len(self._memory["changed"]):
                 page = self._page(number)
             else:
                 raise ValueError(f"no page is named {key}")

@@ -5,10 +5,9 @@ that differs by more than its numbers, gives it a row, which counts its tickets 
 """
 
 import math
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, step
 
@@ -41,42 +40,31 @@ ROW: Final = np.dtype(
 SIGHTINGS_IN_A_PAGE: Final = 32
 RING_PAGES: Final = RING // SIGHTINGS_IN_A_PAGE
 
-
-class Memory(NamedTuple):
-    ring: NDArray[Any]
-    rows: NDArray[Any]
-    totals: NDArray[np.int64]
-    """The desk's labels by bucket, and then the counters below."""
-    places: NDArray[np.uint16]
-    """By a key's low bits, its latest place in the ring. It follows from the ring."""
-    keys: NDArray[np.uint32]
-    """Those of the rows again, close together, so that a search stays in the cache."""
-    changed: NDArray[np.bool_]
-    """For each page of the ring, and then for each set of rows."""
-
-
 LABELS: Final = BUCKETS
 IN_RUNS: Final = BUCKETS + 1  # Labels that were the same as the one before.
 LATEST: Final = BUCKETS + 2  # The latest label's bucket.
 SIGHTINGS: Final = BUCKETS + 3  # First sightings.
 
-
-def new_memory() -> Memory:
-    return Memory(
-        np.zeros(RING, SIGHTING),
-        np.zeros(_SETS * _WAYS, ROW),
-        np.zeros(SIGHTINGS + 1, "<i8"),
-        np.zeros(INDEX, np.uint16),
-        np.zeros(_SETS * _WAYS, np.uint32),
-        np.zeros(RING_PAGES + _SETS, np.bool_),
-    )
+# One record, so that a step is passed one pointer rather than six arrays.
+MEMORY: Final = np.dtype(
+    [
+        ("ring", SIGHTING, RING),
+        ("rows", ROW, _SETS * _WAYS),
+        ("totals", "<i8", SIGHTINGS + 1),  # The desk's labels by bucket, then the counters above.
+        ("changed", "u1", RING_PAGES + _SETS),  # For each page of the ring, then each set of rows.
+        ("places", "u2", INDEX),  # Derived: by a key's low bits, its latest place in the ring;
+        ("keys", "u4", _SETS * _WAYS),  # and the rows' keys, close together for a search.
+    ],
+    align=True,
+)
+Memory = Any  # numba's records have no static type.
 
 
 def rebuild_index(memory: Memory) -> None:
-    places = (np.arange(RING) + memory.totals[SIGHTINGS]) % RING
+    places = (np.arange(RING) + memory["totals"][SIGHTINGS]) % RING
     # Of several with one index, the last is assigned.
-    memory.places[memory.ring["key"][places] % INDEX] = places
-    memory.keys[:] = memory.rows["key"]
+    memory["places"][memory["ring"]["key"][places] % INDEX] = places
+    memory["keys"] = memory["rows"]["key"]
 
 
 @inlined
