@@ -3,18 +3,20 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import chain
 from typing import Final
 
 from stream_nb import content
 from stream_nb.encoder import load_encoder
 from stream_nb.engine.engine import Engine
+from stream_nb.engine.predictions import Answered, Predicted
 from stream_nb.errors import InputError
 from stream_nb.evaluation.export import Case
 from stream_nb.evaluation.metrics import NO_QUEUE, Outcomes
 from stream_nb.evaluation.schedule import Schedule, Step
 from stream_nb.events import Event
-from stream_nb.results import Alert, Result
+from stream_nb.results import Alert
 from stream_nb.settings import Settings
 from stream_nb.spelling import queue_key
 from stream_nb.vectors import Encoder
@@ -48,9 +50,9 @@ class Replay:
     """What one model said about each of a schedule's cases."""
 
     def __init__(self, cases: Sequence[Case], queues: Sequence[str]) -> None:
-        self._cases, self._queues = cases, queues
-        self._numbers = {queue_key(queue): number for number, queue in enumerate(queues)}
-        self._said = Outcomes.empty(len(cases))
+        numbers = {queue_key(queue): number for number, queue in enumerate(queues)}
+        self._number = cache(lambda queue: NO_QUEUE if queue is None else numbers[queue_key(queue)])
+        self._queues, self._said = queues, Outcomes.empty(len(cases))
         self._said.truth[:] = [self._number(case.label) for case in cases]
         self.answered = 0
         self.alerts: list[Alert] = []
@@ -66,9 +68,6 @@ class Replay:
         """Of the labelled cases."""
         return self._said.only(self._said.truth != NO_QUEUE)
 
-    def _number(self, queue: str | None) -> int:
-        return NO_QUEUE if queue is None else self._numbers[queue_key(queue)]
-
     def routed_to(self, position: int) -> str | None:
         """The queue that a case went to with no person."""
         return self._queues[self._said.predicted[position]] if self._said.auto[position] else None
@@ -76,20 +75,23 @@ class Replay:
     def add(self, top: Sequence[str], confidence: float) -> None:
         said, at, numbers = self._said, self.answered, [*map(self._number, top)]
         said.predicted[at], said.confidence[at] = numbers[0] if top else NO_QUEUE, confidence
-        said.in_top[at] = int(said.truth[at]) in numbers
+        said.in_top[at] = said.truth.item(at) in numbers
         self.answered += 1
 
-    def take(self, results: Iterable[Result]) -> None:
+    def take(self, results: Iterable[Answered]) -> None:
         for result in results:
-            if result["type"] == "alert":
+            if isinstance(result, Predicted):
+                if result.decision == "auto":
+                    self._said.auto[self.answered] = True
+                elif result.why == "spot_check":
+                    self._said.checked[self.answered] = True
+                if result.rule:
+                    self._said.rule[self.answered] = result.rule
+                self.add([one.label for one in result.top], result.confidence)
+            elif result["type"] == "alert":
                 self.alerts.append(result)
-            elif result["type"] == "rejected":
-                raise InputError(f"the router refused a label of this export: {result['reason']}")
             else:
-                self._said.auto[self.answered] = result["decision"] == "auto"
-                self._said.checked[self.answered] = result["why"] == "spot_check"
-                self._said.rule[self.answered] = result.get("rule")
-                self.add([one["label"] for one in result["top"]], result["confidence"])
+                raise InputError(f"the router refused a label of this export: {result['reason']}")
 
 
 def largest_queue(schedule: Schedule, queues: Sequence[str]) -> Replay:
@@ -137,7 +139,7 @@ class _Loop:
         self._flush()
 
     def _flush(self) -> None:
-        self._replay.take(self._engine.process(self._batch))
+        self._replay.take(self._engine.answer(self._batch))
         self._batch = []
 
 
