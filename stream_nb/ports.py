@@ -9,6 +9,7 @@ from stream_nb.events import Event
 from stream_nb.results import Rejected, Result
 
 if TYPE_CHECKING:
+    from stream_nb.engine.predictions import Answered
     from stream_nb.router import Router
 
 
@@ -27,7 +28,7 @@ class Batch(NamedTuple):
 
 
 Source = Iterable[Batch]
-Sink = Callable[[Sequence[Result]], None]
+Sink = Callable[[Sequence["Answered"]], None]
 Observer = Callable[[Sequence[Result], float], None]
 """Hears of results, and of the seconds from reading their records to being done with them."""
 Stager = Callable[[Sequence[Result]], Mapping[str, bytes | None]]

@@ -13,7 +13,8 @@ from functools import cached_property
 from typing import Any, Final, Self
 
 from stream_nb.changes import Change, SettingsChange
-from stream_nb.errors import BadRecord, SettingsError, StateError
+from stream_nb.engine.predictions import Answered, Predicted, to_results
+from stream_nb.errors import BadRecord, SettingsError, StateError, StreamNBError
 from stream_nb.events import Event, Mode
 from stream_nb.inputs import Decoder
 from stream_nb.ledger.changes import Changes
@@ -24,7 +25,7 @@ from stream_nb.settings import Settings
 from stream_nb.settings.notices import tell_of_changes, tell_of_eviction
 from stream_nb.settings.sources import stored_values
 from stream_nb.store.emitted import EmittedIds
-from stream_nb.store.folder import CACHE_POSITION, Folder, reading_folder
+from stream_nb.store.folder import CACHE_POSITION, Folder
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +35,6 @@ _TELL_EVERY: Final = 3.0  # Seconds.
 _RETRY_EVERY: Final = 1.0  # Seconds, while the disk refuses writes.
 # A crash can leave this many predictions marked as repeats that had not yet gone out.
 _RESULTS_AT_ONCE: Final = 128
-
-
-def read_state(settings: Settings, ledger: bool = False) -> Router:
-    """A router for looking and predicting only. It has its examples if `ledger` is true."""
-    router = Router(settings)
-    with reading_folder(settings.state, router.engine, ledger=ledger):
-        return router
 
 
 class Runner:
@@ -61,8 +55,9 @@ class Runner:
         self.observers: list[Observer] = []
         self.stagers: list[Stager] = []
         with ExitStack() as opened:
-            self._folder = Folder(settings.state)
+            self._folder = Folder(settings.state, is_cache=cache)
             opened.callback(self._folder.close)
+            self._is_unused = self._folder.is_new
             if CACHE_POSITION in self.positions and not cache:
                 raise StateError(
                     f"{settings.state} belongs to a Kafka worker; add `--kafka` to change the "
@@ -84,7 +79,12 @@ class Runner:
         with self._writing, self._opened:
             self._closed.set()
             engine = self.router.engine
-            if not (self._is_ahead or self._fault or engine.has_unsaved_entries()):
+            if not (
+                self._is_ahead
+                or self._fault
+                or self._folder.is_unwanted
+                or engine.has_unsaved_entries()
+            ):
                 self._folder.keep_tables(engine)
 
     @property
@@ -104,22 +104,29 @@ class Runner:
     def run(self, source: Source, sink: Sink | None) -> None:
         try:
             for batch in source:
-                self.apply(batch, sink)
+                self._answer(batch, sink)
+        except StreamNBError:
+            # Input that is refused from its start must not leave an empty model behind.
+            self._folder.is_unwanted = self._is_unused and not self.outbox.rows()
+            raise
         finally:
             with self._writing:
                 if not (self._is_ahead or self._fault):
                     self.commit()
 
-    def apply(self, batch: Batch, sink: Sink | None = None) -> list[Result]:
+    def apply(self, batch: Batch) -> list[Result]:
+        return to_results(self._answer(batch))
+
+    def _answer(self, batch: Batch, sink: Sink | None = None) -> list[Answered]:
         started = time.monotonic()
         # A source with a sink ends the process by failing, so then nobody needs the model again.
         with self._changing(goes_on=sink is None):
-            results = self.router.engine.process(batch.records, received_at=time.time())
-            if batch.is_replay:
-                _mark_repeats(results)
+            results = self.router.engine.answer(batch.records, received_at=time.time())
+            for prediction in _predictions(results) if batch.is_replay else ():
+                prediction.repeat = True
             self._folder.outbox.stage(batch.outbox)
             for stage in self.stagers:
-                self._folder.outbox.stage(stage(results))
+                self._folder.outbox.stage(stage(to_results(results)))
             if sink:
                 self._emit(results, sink)
             if batch.has_more and time.monotonic() - self._committed_at <= _COMMIT_EVERY:
@@ -127,7 +134,7 @@ class Runner:
             else:
                 self.commit(batch.positions)
         for observe in self.observers:
-            observe(results, time.monotonic() - started)
+            observe(to_results(results), time.monotonic() - started)
         return results
 
     def change(self, change: Change) -> None:
@@ -152,13 +159,12 @@ class Runner:
                 log.info(f"Bringing the examples up to date: {total - left:,} of {total:,}.")
                 told_at = time.monotonic()
 
-    def _emit(self, results: Sequence[Result], sink: Sink) -> None:
+    def _emit(self, results: Sequence[Answered], sink: Sink) -> None:
         for start in range(0, len(results), _RESULTS_AT_ONCE):
-            some = results[start : start + _RESULTS_AT_ONCE]
-            if repeated := self._emitted.note([r["id"] for r in some if r["type"] == "prediction"]):
-                _mark_repeats(
-                    [r for r in some if r["type"] == "prediction" and r["id"] in repeated]
-                )
+            predictions = _predictions(some := results[start : start + _RESULTS_AT_ONCE])
+            if repeated := self._emitted.note([prediction.id for prediction in predictions]):
+                for prediction in predictions:
+                    prediction.repeat |= prediction.id in repeated
             sink(some)
 
     @contextmanager
@@ -166,7 +172,7 @@ class Runner:
         """Let the block change the model. If it cannot be stored, the model goes back."""
         with self._writing:
             self._recover()
-            self._is_ahead = True
+            self._is_ahead, self._is_unused = True, False
             try:
                 yield
             except StateError as error:
@@ -287,7 +293,5 @@ class Runner:
         return Health("standalone", ready=fault is None, fault=fault)
 
 
-def _mark_repeats(results: Sequence[Result]) -> None:
-    for result in results:
-        if result["type"] == "prediction":
-            result["repeat"] = True
+def _predictions(results: Sequence[Answered]) -> list[Predicted]:
+    return [result for result in results if type(result) is Predicted]

@@ -7,8 +7,8 @@ import sys
 from click.testing import CliRunner
 
 from stream_nb.cli import main
-from stream_nb.runner import read_state
 from stream_nb.settings import Settings
+from tests.store.folders import read_state
 
 
 def lines(*records):

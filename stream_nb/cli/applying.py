@@ -10,10 +10,11 @@ from stream_nb.cli.messages import counted
 from stream_nb.cli.progress import progress_bar
 from stream_nb.cli.stopping import stopping
 from stream_nb.events import Mode
-from stream_nb.results import Result, RouterStatus
+from stream_nb.results import RouterStatus
 from stream_nb.settings import Settings
 
 if TYPE_CHECKING:
+    from stream_nb.engine.predictions import Answered
     from stream_nb.runner import Runner
 
 _log = logging.getLogger(__name__)
@@ -27,9 +28,10 @@ def apply_files(runner: "Runner", files: Sequence[str], settings: Settings, mode
     already_told = runner.router.engine.unknown_queues()
     write = JsonLines(sys.stdout.buffer)
 
-    def sink(results: Sequence[Result]) -> None:
+    def sink(results: Sequence["Answered"]) -> None:
         write(results)
-        kinds.update([result["type"] for result in results])
+        others = [result["type"] for result in results if type(result) is dict]
+        kinds.update(others, prediction=len(results) - len(others))
 
     # Results that scroll through the terminal would tear the bar.
     shown = settings.log_format == "text" and (mode is Mode.LEARN or not sys.stdout.isatty())

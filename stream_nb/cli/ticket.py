@@ -40,7 +40,9 @@ def command(ticket_id: str, as_json: bool, settings: Settings) -> None:
         click.echo(json.dumps({**ticket, "explanation": explanation}))
         return
     console = Console(highlight=False, markup=False)
-    console.print(_summary(ticket), "", _history(ticket))
+    console.print(_summary(ticket))
+    if ticket["history"]:
+        console.print("", _history(ticket))
     if explanation["reasons"]:
         console.print("", _reasons(explanation))
 
@@ -64,12 +66,12 @@ def _summary(ticket: TicketView) -> Table:
     return plain_table((), ((name, str(value)) for name, value in rows.items() if value))
 
 
-def _history(ticket: TicketView) -> Table | str:
+def _history(ticket: TicketView) -> Table:
     rows = [
         (one["time"] or "", one["actor"] or "", one["label"], "undone" if one["undone"] else "")
         for one in ticket["history"]
     ]
-    return plain_table(("Time", "Actor", "Label", ""), rows) if rows else "No label was given."
+    return plain_table(("Time", "Actor", "Label", ""), rows)
 
 
 def _reasons(explanation: Explanation) -> Table:

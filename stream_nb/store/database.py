@@ -68,7 +68,9 @@ def create_database(path: Path) -> None:
 class Database(Reader):
     """The one connection that writes. A file in an older format is migrated by the first commit."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_cache: bool = False) -> None:
+        # A power cut may then cost the latest commits, but each stays whole.
+        self._synchronous = "NORMAL" if is_cache else "FULL"
         self.bytes_written = 0
         """By the latest transaction, whether or not it succeeded."""
         self._log_holds_erased_text = True  # It may, after a crash.
@@ -81,7 +83,7 @@ class Database(Reader):
     def _open(self, access: str) -> None:
         super()._open(access)
         self._sql.execute("COMMIT")
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
+        for pragma in ("journal_mode=WAL", f"synchronous={self._synchronous}", "secure_delete=ON"):
             self._sql.execute(f"PRAGMA {pragma}")
 
     @contextmanager

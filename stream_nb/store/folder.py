@@ -17,6 +17,8 @@ from stream_nb.routing.routing import Arrays
 from stream_nb.store.database import Database, create_database
 from stream_nb.store.files import (
     LEDGER,
+    LOG,
+    LOG_INDEX,
     SNAPSHOT,
     has_ledger,
     lock_folder,
@@ -89,16 +91,20 @@ def reading_folder(
 class Folder:
     """A state folder that is open for writing, by this process alone."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_cache: bool = False) -> None:
         self._path = path
+        self.is_unwanted = False
+        """Set it to have the ledger removed when the folder is closed."""
         self._has_snapshot = False
         with ExitStack() as opened:
             opened.enter_context(lock_folder(path))
-            if not has_ledger(path):
+            opened.callback(self._remove_if_unwanted)
+            self.is_new = not has_ledger(path)
+            if self.is_new:
                 create_database(path / LEDGER)
             with using(path):
                 make_private(path)
-            self._database = Database(path / LEDGER)
+            self._database = Database(path / LEDGER, is_cache)
             opened.callback(self._database.close)
             self.positions = self._database.section("positions")
             self.outbox = StoredOutbox(self._database.section("outbox"), self._write_outbox)
@@ -167,6 +173,11 @@ class Folder:
         with self._database.transaction():
             self._database.write_values("snapshot", {"token": token.encode()})
         self._has_snapshot = True
+
+    def _remove_if_unwanted(self) -> None:
+        if self.is_unwanted:
+            for name in (LOG_INDEX, LOG, LEDGER):
+                (self._path / name).unlink(missing_ok=True)
 
     def _write_outbox(self, rows: Rows) -> None:
         with self._committing():

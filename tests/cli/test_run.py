@@ -169,3 +169,14 @@ def test_http_serves_the_model_that_stdin_is_teaching(cli):
         process.stdin.close()
         assert process.wait(60) == 0
     assert answer.json()["label"] == "cards"
+
+
+def test_an_export_that_is_refused_from_its_start_leaves_no_model(tmp_path):
+    cli, export = Command(tmp_path), tmp_path / "tickets.csv"
+    export.write_text("Id,Subject,Category,Group\n1,a,x,y\n")
+    cli("train", export, "--max-examples", 50, exit_code=1)
+    cli("predict", "--text", "card", exit_code=1)
+    assert "holds no model" in cli.messages
+    cli.run({"id": "T", "text": "card", "label": "cards"})
+    cli("train", export, exit_code=1)
+    assert len(cli.examples) == 1

@@ -97,7 +97,7 @@ def test_a_waiting_ticket_is_shown_beside_a_writer_and_its_text_stays_text(cli):
         cli("ticket", "W")
     assert "[bold]parcel" in cli.output
     assert "\x1b" not in cli.output
-    assert "No label was given." in cli.output
+    assert "none yet" in cli.output
 
 
 def test_a_deleted_ticket_has_no_history(cli):

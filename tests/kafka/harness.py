@@ -19,11 +19,11 @@ import psutil
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewPartitions
 
-from stream_nb.runner import read_state
 from tests.kafka.broker import Brokers
 from tests.kafka.deployment import BOOKMARK, CLIENTS, Deployment, eventually
 from tests.kafka.faulty_worker import STEPS
 from tests.kafka.traffic import Traffic, rereads
+from tests.store.folders import read_state
 
 PATIENCE = 240
 

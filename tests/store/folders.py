@@ -5,7 +5,16 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from stream_nb import Router
+from stream_nb.store.folder import reading_folder
+
 ARCHIVES = Path(__file__).with_name("released")
+
+
+def read_state(settings, ledger=False):
+    router = Router(settings)
+    with reading_folder(settings.state, router.engine, ledger=ledger):
+        return router
 
 
 def files(folder):

@@ -4,10 +4,10 @@ import pytest
 
 from stream_nb import Router
 from stream_nb.errors import StateError
-from stream_nb.runner import Runner, read_state
+from stream_nb.runner import Runner
 from stream_nb.store.backup import copy_folder
 from stream_nb.store.reader import reading
-from tests.store.folders import connect, files
+from tests.store.folders import connect, files, read_state
 
 OPENINGS = (
     Runner,

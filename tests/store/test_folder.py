@@ -10,10 +10,10 @@ from stream_nb.engine.replication import Replication
 from stream_nb.errors import StateError
 from stream_nb.ledger.changes import Changes
 from stream_nb.ports import Batch
-from stream_nb.runner import Runner, read_state
+from stream_nb.runner import Runner
 from stream_nb.store.folder import Folder
 from tests.engine.streams import events, tickets, unlabelled
-from tests.store.folders import connect, files
+from tests.store.folders import connect, files, read_state
 
 
 def test_a_restart_does_not_recount_the_ledger(settings, monkeypatch):

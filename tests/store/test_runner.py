@@ -7,10 +7,12 @@ from contextlib import contextmanager
 
 import pytest
 
+from stream_nb.engine.predictions import to_results
 from stream_nb.errors import BadRecord, StateError
 from stream_nb.ports import Batch
-from stream_nb.runner import Runner, read_state
+from stream_nb.runner import Runner
 from tests.engine.streams import events, predictions, tickets
+from tests.store.folders import read_state
 
 
 @contextmanager
@@ -93,7 +95,7 @@ def test_results_that_went_out_but_were_never_committed_are_marked_next_time(set
     for prefix in "ONM":
         with Runner(settings) as runner:
             runner.run([Batch(events(tickets(5, prefix=prefix)))], written.extend)
-    marked = [result["id"] for result in predictions(written) if result.get("repeat")]
+    marked = [result["id"] for result in predictions(to_results(written)) if result.get("repeat")]
     assert marked == ["N0", "N1", "N2", "M0"]
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from stream_nb import Router
 from stream_nb.errors import StateError
-from stream_nb.runner import Runner, read_state
-from tests.store.folders import connect, unpack_release
+from stream_nb.runner import Runner
+from tests.store.folders import connect, read_state, unpack_release
 
 
 @pytest.mark.parametrize(

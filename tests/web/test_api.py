@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from stream_nb.errors import StateError
 from stream_nb.ports import Health
-from stream_nb.runner import read_state
 from stream_nb.sample import events
 from stream_nb.store.folder import Folder
 from stream_nb.web.bodies import MAX_RECORDS
+from tests.store.folders import read_state
 
 JSON = {"content-type": "application/json"}
 INVOICE = {"text": "My invoice shows the wrong amount", "fields": {"channel": "web"}}
