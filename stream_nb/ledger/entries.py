@@ -56,6 +56,9 @@ class Entries:
             return self.tickets.held
         return self.markers if entry.deleted else self.labels
 
+    def example(self, slot: int) -> Entry:
+        return self.examples[slot]
+
     def recall(self, names: Collection[str]) -> None:
         """Make sure that every entry with one of these ids or aliases is here."""
         self._enter(self.tickets.recall(names))
