@@ -33,6 +33,8 @@ SECTIONS: Final = {
     "memory": "memory.memory",
     "rest": "rest.rest",
     "desk": "desk.desk",
+    "evaluate": "large_exports.evaluating",
+    "inspect": "large_exports.inspecting",
     "soak": "memory.soak",
 }
 # What docs/performance.md holds.
@@ -89,7 +91,7 @@ def _set_up(sets: list[TicketSet], scale: float) -> Table:
 @click.option(
     "--beside",
     type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
-    help="Another installation's `stream-nb` command, whose Kafka learner is timed too.",
+    help="Another installation's `stream-nb`, whose Kafka learner and `evaluate` are timed too.",
 )
 @click.option("--config", type=click.Path(path_type=Path), help="Settings for reading FILES.")
 def main(

@@ -68,6 +68,10 @@ class Bench:
     def clock_name(self) -> str:
         return "CPU time" if self.cpu_time else "wall-clock time"
 
+    def clock(self) -> float:
+        """For timing child processes."""
+        return _children_cpu_time() if self.cpu_time else time.perf_counter()
+
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))
 
@@ -82,11 +86,10 @@ class Bench:
 
     def time_process(self, command: Command, output: Path = Path(os.devnull)) -> float:
         """Run a command to its end, and return the seconds that it took."""
-        clock = _children_cpu_time if self.cpu_time else time.perf_counter
         with output.open("wb") as stdout:
-            start = clock()
+            start = self.clock()
             done = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True)
-            seconds = clock() - start
+            seconds = self.clock() - start
         if done.returncode:
             raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
         return seconds
