@@ -225,7 +225,7 @@ class Runner:
     def store(self, changes: Changes, positions: Mapping[str, bytes | None] = {}) -> None:
         with self._writing:
             self._folder.write(changes, positions)
-            self.router.engine.release_waiting()
+            self.router.engine.release_entries()
             self._is_ahead = False
             if self.evicted and not self._has_told_of_eviction:
                 self._has_told_of_eviction = True

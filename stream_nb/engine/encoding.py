@@ -29,7 +29,7 @@ class Encoding:
             self.recount()
 
     def recount(self) -> None:
-        self._meanings.recount(e for line in self._entries.members.values() for e in line.values())
+        self._meanings.recount(self._entries.all_examples())
 
     def check(self, name: str) -> Encoder:
         """Load an encoder, unless the state's vectors are another's."""
@@ -64,9 +64,10 @@ class Encoding:
         """Encode some of them. The search goes on from the last one found, and comes round."""
         examples, start = self._entries.examples, self._searched
         slots = chain(range(start, len(examples)), range(min(start, len(examples))))
-        waiting = (slot for slot in slots if not self._meanings.counts(examples[slot].vector))
+        counts, peek = self._meanings.counts, self._entries.peek
+        waiting = (slot for slot in slots if not counts(peek(examples[slot]).vector))
         for self._searched in islice(waiting, limit):
-            entry = examples[self._searched]
+            entry = self._entries.example(self._searched)
             self.fill(entry)
             self._meanings.add(entry)
             self._entries.changed[entry.id] = entry

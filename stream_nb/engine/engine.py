@@ -258,8 +258,8 @@ class Engine:
             )
             return arrays is None
 
-    def release_waiting(self) -> None:
-        """Let the waiting tickets leave memory. Every change must have been taken and stored."""
+    def release_entries(self) -> None:
+        """Free the entries' memory. Every change must have been taken and stored."""
         with self.lock:
             self._parts.ledger.entries.release()
 
@@ -345,7 +345,8 @@ class Engine:
 
     def actors(self) -> list[ActorView]:
         with self._settled() as parts:
-            return tickets.actors(parts.ledger)
+            entries = parts.ledger.entries.with_labels()
+        return tickets.actors(entries)
 
     def preview_undo(self, undo: Undo) -> UndoPreview:
         with self._settled() as parts:

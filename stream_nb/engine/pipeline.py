@@ -115,7 +115,8 @@ class Pipeline:
         ledger = self._ledger
         ledger.entries.put_in_order()
         if not self._parts.mail.has_labels() and ledger.entries.examples:  # They are of format 1.
-            self._parts.mail.study([(e.content or b"", e.queue) for e in ledger.entries.examples])
+            examples = map(ledger.entries.peek, ledger.entries.examples)
+            self._parts.mail.study([(e.content or b"", e.queue) for e in examples])
         ledger.apply(event, self.received_at)
         self.take_facts(event)
         ledger.tidy(event.created_at is not None and not behind)

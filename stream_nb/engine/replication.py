@@ -77,13 +77,12 @@ class Replication:
                 if entry and old and entry.order < old.order and home_of(old) != home:
                     continue  # The entry has since moved to the other part.
                 if entry or (old and home_of(old) == home):
-                    self._replace(ticket_id, old, entry)
+                    self._replace(old, entry)
         self._pipeline.flush()
         self._keep_old_limits()
 
     def load_entries(self, entries: Iterable[Entry], tables: Arrays | None) -> None:
-        for entry in entries:
-            self._entries.adopt(entry.id, entry, is_stored=True)
+        self._entries.load(entries)
         if tables is None:
             self.recount()
         else:
@@ -94,9 +93,8 @@ class Replication:
 
     def recount(self) -> None:
         self._parts.routing.clear_tables()
-        for line in self._entries.members.values():
-            for entry in line.values():
-                self._pipeline.recount(entry, ADD)
+        for entry in self._entries.all_examples():
+            self._pipeline.recount(entry, ADD)
         self._pipeline.flush()
 
     def set_settings(self, stored: dict[str, object], given: dict[str, object]) -> bool:
@@ -213,7 +211,7 @@ class Replication:
         self._parts.ledger.clock, self._parts.training = counters.clock, counters.training
         self._pipeline.schedule = counters.schedule
 
-    def _replace(self, ticket_id: str, old: Entry | None, new: Entry | None) -> None:
+    def _replace(self, old: Entry | None, new: Entry | None) -> None:
         before, after = (
             (entry.content, entry.shares, entry.vector)
             if entry and entry.queue != NO_QUEUE
@@ -224,4 +222,4 @@ class Replication:
             self._pipeline.recount(old, REMOVE)
         if new and after and before != after:
             self._pipeline.recount(new, ADD)
-        self._entries.adopt(ticket_id, new, is_stored=False)
+        self._entries.adopt(old, new)

@@ -141,7 +141,7 @@ def examples(ledger: Ledger, queue: str | None) -> Iterator[dict[str, Any]]:
         for number, line in ledger.entries.members.items()
         if queues.successor(number) not in queues.retired
         if wanted in (None, queues.successor(number)) and (name := queues.name_of(number))
-        for entry in line.values()
+        for entry in map(ledger.entries.peek, line)
         if not entry.id.startswith(DESCRIPTION)
     ]
     return (_example(*example[1:]) for example in sorted(found))
@@ -170,10 +170,10 @@ def latest_examples(ledger: Ledger, queue: str, limit: int) -> list[str]:
     return list(islice(reversed(ledger.entries.members[ledger.queues.existing(queue)]), limit))
 
 
-def actors(ledger: Ledger) -> list[ActorView]:
+def actors(entries: Iterable[Entry]) -> list[ActorView]:
     """Who gave the labels that can be undone, the busiest first."""
     labels, last = Counter[str](), dict[str, float]()
-    for entry in ledger.entries.with_labels():
+    for entry in entries:
         for label in entry.history:
             if label.actor and not label.undone:
                 labels[label.actor] += 1

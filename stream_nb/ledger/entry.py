@@ -140,6 +140,11 @@ def _upgraded(data: bytes) -> Entry:
     return entry
 
 
+def pack_entry(entry: Entry) -> bytes:
+    """Encode it to be kept: the encoder's own result holds on to spare room."""
+    return bytes(memoryview(encode_entry(entry)))
+
+
 def decode_entry(data: bytes) -> Entry:
     try:
         entry = _upgraded(data) if data.startswith(_FIRST_START) else _decode(data)

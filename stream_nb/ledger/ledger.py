@@ -25,7 +25,7 @@ from stream_nb.errors import BadRecord
 from stream_nb.events import Event, Mode
 from stream_nb.ledger import history, markers, matching
 from stream_nb.ledger.clock import Clock
-from stream_nb.ledger.entries import Entries, oldest
+from stream_nb.ledger.entries import Entries
 from stream_nb.ledger.entry import AWAITED, DESCRIPTION, EMITTED, NO_QUEUE, Entry, Label
 from stream_nb.ledger.queues import Queues
 from stream_nb.results import Rejected, rejected
@@ -84,16 +84,18 @@ class Ledger:
         )
 
     def recall(self, records: Sequence[Event | Rejected]) -> None:
-        """Call before applying these: it fetches the waiting tickets that they may be about."""
-        if self.entries.tickets.shelved:
+        """Call before applying these: it recalls the entries that they may be about."""
+        if self.entries.tickets.shelf:
             events = [record for record in records if isinstance(record, Event)]
             aliases = [alias for event in events if event.aliases for alias in event.aliases]
             self.entries.recall([event.id for event in events] + aliases)
 
     def find(self, ticket_id: str) -> Entry | None:
-        if (own := self.entries.by_id.get(ticket_id)) is None or matching.is_bare(own):
-            self.entries.recall([ticket_id])
-        found = matching.named(self.entries, ticket_id)
+        entries = self.entries
+        own = entries.get(ticket_id) if ticket_id in entries.packed else None
+        if entries.tickets.shelf and (own is None or matching.is_bare(own)):
+            entries.recall([ticket_id])
+        found = matching.named(entries, ticket_id)
         return found[0] if len(found) == 1 else None
 
     def check_all(self, events: Sequence[Event]) -> None:
@@ -180,8 +182,12 @@ class Ledger:
         return (Label(name, labeled_at=entry.labeled_at),)
 
     def affected_by(self, undo: Undo) -> list[Entry]:
-        """The entries that have a label to take back, oldest first."""
-        entries = self.entries.with_labels() if undo.ticket is None else [self.find(undo.ticket)]
+        """The entries that have a label to take back, oldest first, to look at."""
+        entries = (
+            self.entries.with_labels(undo.actor)
+            if undo.ticket is None
+            else [self.find(undo.ticket)]
+        )
         found = (
             e for e in entries if e and any(history.is_covered(one, undo) for one in e.history)
         )
@@ -194,6 +200,7 @@ class Ledger:
 
     def undo(self, entry: Entry, undo: Undo) -> None:
         entries, label = self.entries, self.label_after(entry, undo)
+        entry = entries.get(entry.id)
         entry.history = history.undone(entry.history, undo)
         entry.labeled_at, entry.rank = label.labeled_at if label else None, None
         entry.from_export = False
@@ -209,11 +216,12 @@ class Ledger:
     def describe(self, descriptions: Mapping[str, str]) -> bool:
         """Keep each queue's description as an example of it. Returns whether any has changed."""
         entries, wanted = self.entries, {DESCRIPTION + name: name for name in descriptions}
-        for entry in sorted(entries.examples, key=attrgetter("number")):
+        known = [entries.get(i) for i in entries.examples if i.startswith(DESCRIPTION)]
+        for entry in sorted(known, key=attrgetter("number")):
             name = wanted.get(entry.id)
             if name and entry.content == pack("", descriptions[name]):
                 del wanted[entry.id]
-            elif entry.id.startswith(DESCRIPTION):
+            else:
                 self._drop(entry)
         for entry_id, name in wanted.items():
             if not self._refusal(name):
@@ -229,8 +237,8 @@ class Ledger:
     def settle(self, limit: int) -> None:
         """Move some of them."""
         members, merged = self.entries.members, self.queues.merged
-        stranded = (entry for queue in sorted(merged) for entry in members[queue].values())
-        for entry in list(islice(stranded, limit)):
+        stranded = (ticket_id for queue in sorted(merged) for ticket_id in members[queue])
+        for entry in list(map(self.entries.get, islice(stranded, limit))):
             self.entries.label(entry, merged[entry.queue])
             self.facts.append(Fact("moved", entry))
 
@@ -238,21 +246,23 @@ class Ledger:
         """The oldest example of the largest queue goes first, so that rare queues stay."""
         members = self.entries.members
         sizes = list(map(len, map(members.__getitem__, range(len(self.queues.names)))))
-        self._drop(oldest(members[sizes.index(max(sizes))]))
+        self._drop(self.entries.oldest(members[sizes.index(max(sizes))]))
         self.evicted += 1
 
     def tidy(self, ends_waits: bool) -> None:
         """Keep the limits, and with `ends_waits` give up on labels that have waited too long."""
         entries, tickets, settings = self.entries, self.entries.tickets, self._settings
-        if len(entries.by_id) + tickets.shelved > self._least_limit:
+        if len(entries.by_id) + len(entries.packed) + tickets.shelved > self._least_limit:
             while len(entries.examples) > settings.max_examples:
                 self.evict()
             while len(tickets.held) + tickets.shelved > settings.max_waiting_tickets:
                 entries.drop(entries.oldest_ticket())
             while len(entries.markers) > settings.max_deleted:
-                entries.drop(oldest(entries.markers))
+                entries.drop(entries.oldest(entries.markers))
             while len(entries.labels) > settings.max_waiting_labels:
-                self._give_up(oldest(entries.labels), "`max_waiting_labels` others were waiting")
+                self._give_up(
+                    entries.oldest(entries.labels), "`max_waiting_labels` others were waiting"
+                )
         if ends_waits and entries.labels and self.clock.now is not None:
             self._end_waits(self.clock.now, self.clock.elapsed or 0)
 
@@ -319,7 +329,7 @@ class Ledger:
     def _start_waiting(self, ticket_id: str) -> Entry:
         entry = self.entries.create(ticket_id)
         entry.since = self.clock.elapsed
-        self.entries.join(entry, self.entries.labels)
+        self.entries.join(entry)
         return entry
 
     def _give(self, entry: Entry, name: str, event: Event | None, if_moved: Kind) -> bool:
@@ -359,7 +369,7 @@ class Ledger:
         """A label that must wait longer goes to the back of the line, and so holds up no other."""
         entries, wait = self.entries, self._label_wait
         while entries.labels:
-            entry = oldest(entries.labels)
+            entry = entries.oldest(entries.labels)
             since = entry.since
             if since is not None and 0 <= elapsed - since < wait:
                 break
@@ -368,7 +378,7 @@ class Ledger:
             if since is None or since > elapsed or is_recent:
                 entries.leave(entry)
                 entry.since = elapsed
-                entries.join(entry, entries.labels)
+                entries.join(entry)
             else:
                 self._give_up(entry, "`label_wait` had passed")
 

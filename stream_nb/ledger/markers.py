@@ -23,7 +23,7 @@ def leave(entries: Entries, event: Event, dropped: list[Entry]) -> Entry:
     marker = entries.create(event.id)
     marker.deleted, marker.created_at = True, filed_at(event)
     marker.labeled_at = _trashed_at(event, dropped)
-    entries.join(marker, entries.markers)
+    entries.join(marker)
     entries.add_aliases(marker, [*ids_of(dropped), *event.aliases])
     return marker
 

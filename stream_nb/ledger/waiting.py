@@ -28,7 +28,7 @@ class Waiting:
         self.shelved = 0
         """How many others there are."""
         self._shelved_to_review = 0
-        self._shelf: Shelf | None = None
+        self.shelf: Shelf | None = None
         self._recalled: dict[int, str] = {}
         """Ids, by the order that they have on the shelf."""
         self._front: list[tuple[int, str]] = []
@@ -43,20 +43,20 @@ class Waiting:
         return _count_left(self.held.values()) + self._shelved_to_review
 
     def use(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+        self.shelf = shelf
         for some in shelf.summaries():
             self.shelved += len(some)
             self._shelved_to_review += int(np.count_nonzero(some["left"]))
 
     def recall(self, names: Collection[str]) -> list[Entry]:
         """Recall the tickets with these ids or aliases. Returns those that were not yet held."""
-        if not (self._shelf and self.shelved):
+        if not (self.shelf and self.shelved):
             return []
-        return self._hold(self._shelf.named(names, self._recalled))
+        return self._hold(self.shelf.named(names, self._recalled))
 
     def recall_labelled(self) -> list[Entry]:
         """Recall the few whose history has a label that is not undone."""
-        parts = self._shelf.summaries() if self._shelf else ()
+        parts = self.shelf.summaries() if self.shelf else ()
         return [entry for some in parts for entry in self._recall(some[some["has_labels"]])]
 
     def pop_front(self) -> Entry | None:
@@ -69,12 +69,12 @@ class Waiting:
 
     def fill_front(self) -> list[Entry]:
         """Find out which are the oldest. Returns those that had to be recalled for it."""
-        if not (self._shelf and self.shelved):
+        if not (self.shelf and self.shelved):
             self._front = sorted(((t.order, t.id) for t in self.held.values()), reverse=True)
             return []
         # A commit of one ticket drops one, and a long one drops ever more.
         count = min(len(self._recalled) + 1, _RECALLED_AT_ONCE)
-        some = next(self._shelf.summaries(self._front_end))
+        some = next(self.shelf.summaries(self._front_end))
         oldest = some[np.argsort(some["order"])[:count]]
         recalled, orders = self._recall(oldest), oldest["order"].tolist()
         self._front = [(order, self._recalled[order]) for order in reversed(orders)]
@@ -94,10 +94,10 @@ class Waiting:
         return released
 
     def view(self) -> "View":
-        return View(self.held.values(), self._shelf, self._recalled)
+        return View(self.held.values(), self.shelf, self._recalled)
 
     def _recall(self, summaries: Summaries) -> list[Entry]:
-        return self._hold(self._shelf.read(summaries)) if self._shelf else []
+        return self._hold(self.shelf.read(summaries)) if self.shelf else []
 
     def _hold(self, tickets: Iterable[Entry]) -> list[Entry]:
         # Between a commit and `release`, the held tickets are on the shelf too.

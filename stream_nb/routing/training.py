@@ -126,13 +126,13 @@ class Training(msgspec.Struct, array_like=True):
         """Returns CALIBRATE if there are too few, so that it is left to another step."""
         if (held_out := len(entries.examples) // _HELD_OUT_EVERY) < _ENOUGH_HELD_OUT:
             return CALIBRATE
-        entry = entries.examples[(self._draw(held_out) + 1) * _HELD_OUT_EVERY - 1]
+        entry = entries.example((self._draw(held_out) + 1) * _HELD_OUT_EVERY - 1)
         plan.add_step(entry, REMOVE | CALIBRATE | ADD)
         return 0
 
     def _reweigh(self, plan: Plan, entries: Entries, also: int = 0) -> Entry:
         slot = self._draw(len(entries.examples))
-        entry = entries.examples[slot - _is_held_out(slot)]
+        entry = entries.example(slot - _is_held_out(slot))
         plan.add_step(entry, _REWEIGH | also)
         entries.changed[entry.id] = entry
         return entry

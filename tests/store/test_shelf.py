@@ -73,11 +73,14 @@ def test_a_runner_does_what_a_router_in_memory_does(seed, tmp_path, small_blocks
         Undo("v", since=50),
         QueueChange("retire", "cards"),
         Undo("u", since=300),
-        SettingsChange({"max_waiting_tickets": 10}, confirmed=True),
+        QueueChange("merge", "login", "billing"),
+        SettingsChange(
+            {"max_waiting_tickets": 10, "max_examples": 20, "max_deleted": 5}, confirmed=True
+        ),
     ]
     for change in changes:
         with Runner(Settings(state=tmp_path, max_waiting_tickets=limit)) as runner:
-            part, stream = stream[:125], stream[125:]
+            part, stream = stream[:100], stream[100:]
             while part:
                 size = chance.choice([1, 5, 40])
                 some, part = part[:size], part[size:]
@@ -87,6 +90,7 @@ def test_a_runner_does_what_a_router_in_memory_does(seed, tmp_path, small_blocks
                     assert shown(runner.router.engine) == shown(twin)
             runner.change(change)
             twin.change(change)
+            twin.settle(1000)
             assert entries_of(runner.router.engine) == entries_of(twin)
     assert entries_of(Router.load(tmp_path).engine) == entries_of(twin)
 
@@ -108,20 +112,21 @@ def test_no_waiting_ticket_is_in_memory_after_a_commit_or_a_start(settings):
         with Runner(settings) as runner:
             runner.apply(Batch(batch))
             assert runner.router.status()["waiting_tickets"] == 600
-            assert len(runner.router.engine._parts.ledger.entries.by_id) == 200
+            entries = runner.router.engine._parts.ledger.entries
+            assert (len(entries.by_id), len(entries.packed)) == (0, 200)
 
 
 def test_a_look_between_a_commit_and_its_release_counts_each_ticket_once(settings, monkeypatch):
     with Runner(settings) as runner:
         engine, seen = runner.router.engine, []
         runner.submit([{"id": n, "text": "zebra"} for n in range(5)])
-        release = engine.release_waiting
+        release = engine.release_entries
 
         def look_and_release():
             seen.append((shown(engine), [engine.ticket(str(n)) for n in range(7)], shown(engine)))
             release()
 
-        monkeypatch.setattr(engine, "release_waiting", look_and_release)
+        monkeypatch.setattr(engine, "release_entries", look_and_release)
         runner.submit(
             [{"id": 6, "text": "yak"}, {"id": 1, "deleted": True}, {"id": 2, "label": "x"}]
         )
