@@ -30,6 +30,7 @@ from stream_nb.ledger.entry import AWAITED, DESCRIPTION, EMITTED, NO_QUEUE, Entr
 from stream_nb.ledger.queues import Queues
 from stream_nb.results import Rejected, rejected
 from stream_nb.settings.engine import EngineSettings
+from stream_nb.spelling import as_text
 
 # Reading an enum's member is slow enough to show.
 _ROUTE, _WATCH = Mode.ROUTE, Mode.WATCH
@@ -94,7 +95,7 @@ class Ledger:
         entries = self.entries
         own = entries.get(ticket_id) if ticket_id in entries.packed else None
         if entries.tickets.shelf and (own is None or matching.is_bare(own)):
-            entries.recall([ticket_id])
+            entries.recall([as_text(ticket_id)])
         found = matching.named(entries, ticket_id)
         return found[0] if len(found) == 1 else None
 

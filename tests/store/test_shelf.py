@@ -6,11 +6,13 @@ import pytest
 
 from stream_nb import Router, Settings
 from stream_nb.changes import QueueChange, SettingsChange, Undo
+from stream_nb.content import pack
 from stream_nb.engine.tickets import Query
 from stream_nb.errors import StateError
 from stream_nb.events import Emitted, Event, Mode
 from stream_nb.ports import Batch
 from stream_nb.runner import Runner
+from stream_nb.store.database import Database
 from stream_nb.store.schema import WAITING_TABLES
 from tests.engine.streams import TOPICS, events, tickets, unlabelled
 from tests.store.folders import connect
@@ -112,6 +114,7 @@ def test_no_waiting_ticket_is_in_memory_after_a_commit_or_a_start(settings):
         with Runner(settings) as runner:
             runner.apply(Batch(batch))
             assert runner.router.status()["waiting_tickets"] == 600
+            assert not runner.router.engine.preview_undo(Undo("\udcff", ticket="\udcff"))["count"]
             entries = runner.router.engine._parts.ledger.entries
             assert (len(entries.by_id), len(entries.packed)) == (0, 200)
 
@@ -143,3 +146,17 @@ def test_a_waiting_ticket_that_is_lost_from_the_file_is_not_taken_for_a_new_one(
             database.execute(f"DELETE FROM {table}")
     with Runner(settings) as runner, pytest.raises(StateError, match="waiting ticket is missing"):
         runner.submit([{"id": "W", "label": "cards"}])
+
+
+def test_a_delete_under_an_alias_sweeps_the_tables_of_the_tickets_own_id(settings, monkeypatch):
+    swept = []
+    monkeypatch.setattr(Database, "_rewrite", lambda _, table: swept.append(table))
+    with Runner(settings) as runner:
+        runner.accept([Event("own", pack("", "card"), aliases=("other",))])
+        with connect(settings.state) as database:
+            [table] = [
+                t for t in WAITING_TABLES if database.execute(f"SELECT 1 FROM {t}").fetchone()
+            ]
+        runner.accept([Event("other", deleted=True)])
+    assert table in swept
+    assert len(swept) == 4, "the two ids are of different buckets"
