@@ -22,6 +22,7 @@ BATCH: Final = 16_000
 # A young model changes most with each label, so batches start small and grow.
 _FIRST_BATCH: Final = 50
 _GROWTH: Final = 1.25
+_GROWTH_UNTAUGHT: Final = 4
 _TAUGHT_BATCH: Final = 1000
 _PATIENCE: Final = 5.0
 _PATIENCE_AT_FIRST_START: Final = 30.0
@@ -52,7 +53,7 @@ class Pace:
             return
         taught = min(_TAUGHT_BATCH, self._most)
         if not (labelled or (self._labels_await and self.limit < taught)):
-            self.limit = self._most
+            self.limit = min(count * _GROWTH_UNTAUGHT, self._most)
         # A poll gives only what has been fetched, which says little of the backlog.
         elif self.is_busy(count + distance(positions, self._ends(list(positions)))):
             self.limit = min(int(self.limit * _GROWTH), taught)
