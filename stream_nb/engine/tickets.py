@@ -113,7 +113,7 @@ def _selected(waiting: View, query: Query, queues: Sequence[int]) -> Iterator[Su
 def review_page(ledger: Ledger, query: Query, lock: AbstractContextManager[object]) -> ReviewPage:
     """The lock is held only at the start and at the end, not during a search."""
     with lock:
-        waiting, queues = ledger.entries.tickets.view(), ledger.queues
+        waiting, queues = ledger.entries.tickets.view(for_review=True), ledger.queues
         wanted = queues.find(query.queue or "")
         predicted = [q for q in range(len(queues.names)) if queues.successor(q) == wanted]
     total, first, sign = 0, np.empty(0, SUMMARY), 1 if query.oldest_first else -1

@@ -4,7 +4,7 @@ Every entry stands in exactly one line, oldest first: that of its queue if it is
 waiting tickets, waiting labels, or markers. The orders are stored, so a restart finds them again.
 
 With a store, an entry is an object only from its making or its recall until the next commit. Then
-a waiting ticket leaves memory, and any other is packed: kept as bytes, in a fifth of the room.
+a waiting ticket leaves memory, and any other is packed: kept as bytes, in far less room.
 """
 
 from collections import OrderedDict, defaultdict
@@ -81,7 +81,7 @@ class Entries:
         return entry
 
     def with_labels(self, actor: str = "") -> Iterator[Entry]:
-        """To look at, even while the ledger goes on: at least those with a label that is in force.
+        """To look at, even while the ledger goes on: at least those with a label not undone.
 
         Most that have none by this actor are left out.
         """

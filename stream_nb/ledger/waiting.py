@@ -6,6 +6,7 @@ the next commit. Whatever becomes of it meanwhile, its copy on the shelf no long
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from itertools import compress
 from typing import Final
 
 import numpy as np
@@ -93,8 +94,11 @@ class Waiting:
         self.forget_front()
         return released
 
-    def view(self) -> "View":
-        return View(self.held.values(), self.shelf, self._recalled)
+    def view(self, for_review: bool = False) -> "View":
+        """For review, it may leave out tickets that were not left to a person."""
+        held = self.held.values()
+        wanted = compress(held, left_to_a_person(held)) if for_review else held
+        return View(wanted, self.shelf, self._recalled)
 
     def _recall(self, summaries: Summaries) -> list[Entry]:
         return self._hold(self.shelf.read(summaries)) if self.shelf else []

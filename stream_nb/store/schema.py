@@ -1,7 +1,6 @@
-"""The tables of the SQLite file in each released format, and the migration between them.
+"""The tables of the SQLite file in each released format. `database` migrates between them.
 
-Entries and values keep the encoding that they were written in; the engine upgrades them as it
-reads them.
+Values keep the encoding that they were written in; the engine upgrades them as it reads them.
 """
 
 import sqlite3
