@@ -15,6 +15,7 @@ from typing import Final, TypedDict
 
 PART: Final = b"\xff"
 VALUE: Final = b"\xfe"
+END: Final = b"\xfd"  # Between the contents of a batch.
 MARKS: Final = bytes(range(0xF5, 0xFD))
 # A mark's second byte. Text that is aside counts, but is not the writer's own wording.
 COUNTED, COUNTED_ASIDE, SKIPPED = MARKS[:3]

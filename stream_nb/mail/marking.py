@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from stream_nb.compiling import inlined, kernel, step, vectorised
-from stream_nb.content import COUNTED, PART, SKIPPED
+from stream_nb.content import COUNTED, END, PART, SKIPPED
 from stream_nb.mail.boilerplate import SIGHTING, remember
 from stream_nb.mail.counting import count_lines
 from stream_nb.mail.fingerprints import ticket_key
@@ -18,7 +18,6 @@ from stream_nb.mail.subjects import cut_subject
 from stream_nb.mail.zones import HEADER, NEW
 from stream_nb.text.tokens import NOT_TEXT, Bytes
 
-END: Final = b"\xfd"  # Closes each of several contents.
 NO_LABEL: Final = -1
 UNCHANGED: Final = 0
 UNKNOWN_CHARACTERS: Final = -1

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import with_fixed_types
-from stream_nb.content import MAX_SUBJECT, MAX_TEXT, PART
+from stream_nb.content import END, MAX_SUBJECT, MAX_TEXT, PART
 from stream_nb.mail import marking
 from stream_nb.mail.lines import LINE, LONGEST_SINGLE_LINE, MAX_LINES, Mail
-from stream_nb.mail.marking import END, NO_LABEL
+from stream_nb.mail.marking import NO_LABEL
 from stream_nb.mail.phrases import phrase_tables
 from stream_nb.mail.repeats import (
     BUCKETS,

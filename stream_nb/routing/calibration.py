@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_nb.compiling import step, vectorised
 from stream_nb.routing.fusion import WEIGHTS, Numbers
-from stream_nb.tables.arithmetic import Reals
+from stream_nb.tables.arithmetic import LANES, Reals, add_scaled, fill
 
 _LEAST: Final = tuple(weight.least for weight in WEIGHTS.values())
 _MEMORY: Final = 0.998  # For each step, so about the last 500 set the weights.
@@ -23,14 +23,15 @@ _NEGLIGIBLE: Final = 1e-4
 
 class Calibration(NamedTuple):
     curvature: Numbers
-    """Of the recent examples' loss, as the upper triangle of a matrix."""
+    """Of the recent examples' loss, as a matrix whose upper triangle counts."""
     gradient: Numbers
     system: Numbers
     """This and the gradient are scratch space."""
 
 
 def new_calibration(terms: int) -> Calibration:
-    return Calibration(np.zeros((terms, terms)), np.zeros(terms), np.zeros((terms, terms)))
+    width = terms + -terms % LANES  # Rows are padded with zeros, to be added as whole vectors.
+    return Calibration(np.zeros((terms, width)), np.zeros(width), np.zeros((terms, width)))
 
 
 @vectorised
@@ -54,22 +55,20 @@ def _solve(system: Numbers, x: Numbers) -> None:
 def _add_moments(terms: Reals, belief: Reals, label: int, calibration: Calibration) -> None:
     """The gradient is the label's mean lead in each term, and the curvature the covariance."""
     curvature, mean, lead = calibration.curvature, calibration.gradient, calibration.system[0]
-    size = len(mean)
+    size = len(curvature)
+    fill(mean, 0)
     for i in range(size):
-        mean[i] = 0
-        for j in range(i, size):
+        for j in range(len(mean)):
             curvature[i, j] *= _MEMORY
     for queue in range(len(belief)):
         if belief[queue] > _NEGLIGIBLE:
             for i in range(size):
                 lead[i] = terms[i, label] - terms[i, queue]
+            add_scaled(mean, belief[queue], lead)
             for i in range(size):
-                mean[i] += belief[queue] * lead[i]
-                for j in range(i, size):
-                    curvature[i, j] += belief[queue] * lead[i] * lead[j]
+                add_scaled(curvature[i], belief[queue] * lead[i], lead)
     for i in range(size):
-        for j in range(i, size):
-            curvature[i, j] -= mean[i] * mean[j]
+        add_scaled(curvature[i], -mean[i], mean)
 
 
 @step
@@ -86,7 +85,7 @@ def calibrate(
         for j in range(i, size):
             system[i, j] = curvature[i, j]
         system[i, i] += _HELD if is_held else _CAUTION
-    _solve(system, gradient)
+    _solve(system, gradient[:size])
     trust = belief[label] / (belief[label] + _WRONG_LABEL)
     for i in range(size):
         gradient[i] *= trust

@@ -89,7 +89,7 @@ def _answer(state: State, work: Work, at: int, ticket: Ticket, inference: Infere
         rank(state.scratch, state.choices.costs, allowed, top)
     queue = answer.queue = top.queues[0]
     answer.confidence, answer.novelty = top.chances[0], novelty_of(ticket.features)
-    answer.disputed = find_veto(state.disputes, queue, ticket.features, ticket.tokens) >= 0
+    answer.disputed = find_veto(state.disputes, state.scratch.search, queue, ticket) >= 0
     if len(work.contributions) and queue >= 0:
         out = work.contributions[work.batch.first[answer.ticket] :]
         answer.margin, answer.meaning = explain(state, ticket, inference, top, out)
@@ -107,7 +107,7 @@ def _learn(
         add_meaning(state, ticket, inference)
         calibrate(state.fusion.with_vectors, state.vector_calibration, terms, belief, label)
     if todo.actions & plan.DISPUTE:
-        note_label(state.disputes, label, belief, ticket.features, ticket.tokens)
+        note_label(state.disputes, state.scratch.search, label, belief, ticket)
     if todo.actions & plan.WEIGH:
         weigh(state, label, shares)
     if todo.actions & plan.HOLD_OUT:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, step, vectorised
 from stream_nb.routing.calibration import Calibration
-from stream_nb.routing.disputes import Disputes
+from stream_nb.routing.disputes import Disputes, Search
 from stream_nb.routing.fusion import (
     BARRED,
     COUNT_TERMS,
@@ -51,6 +51,7 @@ class Scratch(NamedTuple):
     characters: Cells
     features: Features
     seen: Seen
+    search: Search
     terms: Reals
     """A row for each term. This and the next two are as wide as the table's dense rows."""
     belief: Reals

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from stream_nb.compiling import is_cached, with_fixed_types
 from stream_nb.routing.bins import Bins, binned
 from stream_nb.routing.calibration import new_calibration
-from stream_nb.routing.disputes import new_disputes
+from stream_nb.routing.disputes import new_disputes, new_search
 from stream_nb.routing.execution import ANSWER, Work, execute
 from stream_nb.routing.fusion import BARRED, COUNT_TERMS, TERMS, WEIGHTS, Numbers, new_fusion
 from stream_nb.routing.inference import Choices, Scratch, State, Top
@@ -33,7 +33,7 @@ from stream_nb.scorers.interface import (
 from stream_nb.settings.engine import MOST_QUEUES, EngineSettings
 from stream_nb.tables.arithmetic import LANES
 from stream_nb.tables.counts import CELLS_USED, WIDTH, Counts
-from stream_nb.tables.storage import checksum, counts_from, new_counts, widen, with_room
+from stream_nb.tables.storage import checksum, compacted, counts_from, new_counts, widen, with_room
 from stream_nb.text.characters import TABLE
 from stream_nb.text.features import FEATURE, FEATURES_VERSION, MAX_FEATURES, SEEN_SLOTS, UNSEEN
 from stream_nb.text.tokens import Tokeniser
@@ -77,6 +77,7 @@ def _scratch(width: int) -> Scratch:
         TABLE,
         np.zeros(MAX_FEATURES, FEATURE),
         np.full(SEEN_SLOTS, UNSEEN, np.int16),
+        new_search(),
         terms=np.zeros((TERMS, width), np.float32),
         belief=np.zeros(width, np.float32),
         spare=np.zeros(width, np.float32),
@@ -182,7 +183,7 @@ class Routing:
 
     def fit(self, with_vectors: bool = False) -> Fit:
         terms, weights, curvature = self._fusion(with_vectors)
-        return Fit(terms, weights.tolist(), curvature.tolist())
+        return Fit(terms, weights.tolist(), curvature[:, : len(terms)].tolist())
 
     def set_fit(self, fit: Fit, with_vectors: bool = False) -> None:
         terms, weights, curvature = self._fusion(with_vectors)
@@ -194,7 +195,7 @@ class Routing:
     def arrays(self) -> Arrays:
         """What else it has learned that the ledger does not hold. Writing to these restores it."""
         return {
-            "disputes": self.state.disputes.records[:-1],
+            "disputes": self.state.disputes.records,
             "disputed": self.state.disputes.written,
         }
 
@@ -210,7 +211,7 @@ class Routing:
 
     def tables(self) -> Arrays:
         """The tables as plain arrays, with nothing left of features that are gone."""
-        self._use(with_room(self.state.tables.counts), self.state.tables.sums)
+        self._use(compacted(self.state.tables.counts), self.state.tables.sums)
         (slots, cells, _, usage), sums = self.state.tables
         return {
             "slots": slots,

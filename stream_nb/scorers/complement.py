@@ -39,7 +39,8 @@ from stream_nb.tables.counts import (
     count,
     header,
     is_fresh,
-    renew,
+    mark_fresh,
+    to_renew,
 )
 from stream_nb.text.features import PIECE, WORD
 
@@ -60,8 +61,9 @@ def _numerators(tallies: NDArray[np.signedinteger], weights: Reals, total: int, 
 @inlined
 def add_word(counts: Counts, row: int, x: Any, alpha: float, formula: int, scores: Reals) -> None:
     if not is_fresh(counts, row, formula):
-        tallies, weights = renew(counts, row, formula)
+        tallies, weights = to_renew(counts, row)
         _numerators(tallies, weights, header(counts, row, TOTAL), alpha)
+        mark_fresh(counts, row, formula)
     accumulate(counts, row, WEIGHT, x, scores)
 
 

@@ -22,7 +22,15 @@ from stream_nb.scorers.interface import (
     Ticket,
 )
 from stream_nb.tables.arithmetic import Reals, add_logs, ln
-from stream_nb.tables.counts import NO_ROW, WEIGHT, Counts, accumulate, is_fresh, renew
+from stream_nb.tables.counts import (
+    NO_ROW,
+    WEIGHT,
+    Counts,
+    accumulate,
+    is_fresh,
+    mark_fresh,
+    to_renew,
+)
 
 
 @vectorised
@@ -39,8 +47,9 @@ def add_likelihood(
     counts: Counts, row: int, x: Any, alpha: float, formula: int, scores: Reals
 ) -> None:
     if not is_fresh(counts, row, formula):
-        tallies, weights = renew(counts, row, formula)
+        tallies, weights = to_renew(counts, row)
         _numerators(tallies, weights, alpha)
+        mark_fresh(counts, row, formula)
     accumulate(counts, row, WEIGHT, x, scores)
 
 

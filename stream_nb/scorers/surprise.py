@@ -35,6 +35,8 @@ from stream_nb.tables.counts import (
     accumulate,
     add,
     column,
+    fetch_columns,
+    find,
     slot_of,
 )
 
@@ -84,8 +86,12 @@ def _score(tables: Tables, ticket: Ticket, scoring: Scoring, scores: Reals) -> N
 
 @step
 def _count(tables: Tables, ticket: Ticket, example: Shares, sign: int) -> None:
+    if example.shares[0] <= _LEAST_COUNT:
+        return
     counts, features = tables.counts, ticket.features
-    for i in range(len(features) if example.shares[0] > _LEAST_COUNT else 0):
+    for i in range(len(features)):
+        fetch_columns(counts, find(counts, features[i].key), OWN, RIVAL)
+    for i in range(len(features)):
         key, x, slot = features[i].key, features[i].x, -1
         for rank in range(RIVALS + 1):  # From the largest share down.
             amount = int(x * np.float32(example.shares[rank]) + np.float32(0.5))

@@ -127,9 +127,20 @@ def next_highest(values: Reals, after: int) -> int:
 
 
 @vectorised
-def fill(out: Reals, value: Any) -> None:
+def fill(out: NDArray[Any], value: Any) -> None:
     for i in range(len(out)):
         out[i] = value
+
+
+def _keep_order(_typing: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.fence("acq_rel")
+
+    return types.void(), generate
+
+
+keep_order = intrinsic(_keep_order)
+"""A memory fence: a thread that sees what was written after it also sees what was before."""
 
 
 def _prefetch(_typing: Any, array: Any, at: Any) -> Any:

@@ -3,6 +3,7 @@
 - Counts are integers, so taking them out is exact and the order of addition is irrelevant.
 - A row is sparse until a good part of all queues have a cell; then cell i belongs to queue i.
 - A row that outgrows its place moves to the end of the pool. `storage` reclaims the gaps.
+- Scoring writes only weights, which follow from the counts. So many threads may score at once.
 - Nothing here takes time in proportion to the number of features.
 """
 
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, step
-from stream_nb.tables.arithmetic import LANES, Reals, add_scaled
+from stream_nb.tables.arithmetic import LANES, Reals, add_scaled, keep_order, prefetch
 
 SLOT: Final = np.dtype([("key", np.uint64), ("row", np.int64)])
 
@@ -34,6 +35,9 @@ NO_ROW: Final = 0  # The pool starts with an empty row, which stands for every a
 CELLS_USED: Final = 0
 SLOTS_USED: Final = 1
 WIDTH: Final = 2  # The length of a dense row: enough for every queue counted so far.
+
+_CELLS_IN_A_LINE: Final = 16
+_MOST_FETCHED: Final = 16 * _CELLS_IN_A_LINE
 
 
 class Counts(NamedTuple):
@@ -78,6 +82,15 @@ def column(counts: Counts, row: int, which: int) -> int:
 
 
 @inlined
+def fetch_columns(counts: Counts, row: int, first: int, last: int) -> None:
+    """Start loading some of a row's columns."""
+    start, end = column(counts, row, first), column(counts, row, last) + header(counts, row, SPAN)
+    for at in range(start, min(end, start + _MOST_FETCHED), _CELLS_IN_A_LINE):
+        prefetch(counts.cells, at)
+    prefetch(counts.cells, end - 1)
+
+
+@inlined
 def position(counts: Counts, row: int, queue: int) -> int:
     """Which of a row's cells belongs to a queue, or -1."""
     span = header(counts, row, SPAN)
@@ -107,32 +120,31 @@ def has_counts(counts: Counts, row: int, at: int) -> bool:
 
 @inlined
 def suits_dense(capacity: int, width: int) -> bool:
-    """Dense rows score faster. This rule keeps them within 16 cells for each one in use."""
-    return capacity >= min(width, 2 * LANES) and 4 * capacity + 16 >= width
+    """A dense row is scored with vector instructions, but more of it must be read from memory."""
+    return 2 * capacity >= width and capacity >= LANES
 
 
 @step
-def copy_row(source: Counts, row: int, target: Counts, capacity: int) -> int:
-    """Copy the cells that have counts to a new row at the end of a pool; return that row."""
-    dense = suits_dense(capacity, target.usage[WIDTH])
-    capacity = target.usage[WIDTH] if dense else capacity
-    cells, new = target.cells, int(target.usage[CELLS_USED])
-    target.usage[CELLS_USED] += HEADER + COLUMNS * capacity
+def copy_row(counts: Counts, row: int, capacity: int) -> int:
+    """Copy the cells that have counts to a new row at the end of the pool; return that row."""
+    dense = suits_dense(capacity, counts.usage[WIDTH])
+    capacity = counts.usage[WIDTH] if dense else capacity
+    cells, new = counts.cells, int(counts.usage[CELLS_USED])
+    counts.usage[CELLS_USED] += HEADER + COLUMNS * capacity
     span = 0
-    for at in range(header(source, row, SPAN)):
-        if has_counts(source, row, at):
-            to = source.cells[row + HEADER + at] if dense else span
+    for at in range(header(counts, row, SPAN)):
+        if has_counts(counts, row, at):
+            to = cells[row + HEADER + at] if dense else span
             span += 1
             for which in range(COLUMNS):
-                value = source.cells[column(source, row, which) + at]
-                cells[new + HEADER + which * capacity + to] = value
+                cells[new + HEADER + which * capacity + to] = cells[column(counts, row, which) + at]
     if dense:
         span = capacity
         for queue in range(capacity):
             cells[new + HEADER + queue] = queue
     cells[new + CAPACITY], cells[new + SPAN], cells[new + DENSE] = capacity, span, dense
     for field in range(FILLED, HEADER):
-        cells[new + field] = header(source, row, field)
+        cells[new + field] = header(counts, row, field)
     return new
 
 
@@ -145,7 +157,7 @@ def _add_cell(counts: Counts, slot: int, key: np.uint64, queue: int) -> int:
         entry.key = key
         counts.usage[SLOTS_USED] += 1
     if span == header(counts, entry.row, CAPACITY):
-        entry.row = copy_row(counts, entry.row, counts, max(1, 2 * span))
+        entry.row = copy_row(counts, entry.row, max(1, 2 * span))
     if header(counts, entry.row, DENSE):
         return queue
     at = header(counts, entry.row, SPAN)
@@ -183,15 +195,23 @@ def count(counts: Counts, key: np.uint64, queue: int, amount: int) -> int:
 @inlined
 def is_fresh(counts: Counts, row: int, formula: int) -> bool:
     """Whether a row's WEIGHT follows from its present counts, by the formula of this number."""
-    return header(counts, row, FRESH) == formula
+    marked = header(counts, row, FRESH)
+    keep_order()
+    return marked == formula
 
 
 @inlined
-def renew(counts: Counts, row: int, formula: int) -> tuple[NDArray[np.signedinteger], Reals]:
-    """Mark a row as fresh, and return its COUNT, and the WEIGHT that the caller must fill."""
-    counts.cells[row + FRESH], span = formula, header(counts, row, SPAN)
+def to_renew(counts: Counts, row: int) -> tuple[NDArray[np.signedinteger], Reals]:
+    """A row's COUNT, and the WEIGHT that the caller must fill before it marks the row fresh."""
+    span = header(counts, row, SPAN)
     tallies, weights = column(counts, row, COUNT), column(counts, row, WEIGHT)
     return counts.cells[tallies : tallies + span], counts.weights[weights : weights + span]
+
+
+@inlined
+def mark_fresh(counts: Counts, row: int, formula: int) -> None:
+    keep_order()
+    counts.cells[row + FRESH] = formula
 
 
 @inlined

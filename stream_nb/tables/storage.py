@@ -1,15 +1,17 @@
 """The memory behind a count table: making it, making room in it, and reading it whole.
 
-Room is made by copying the live rows to a new pool, sized by what they need. That drops the
-features whose counts are all zero, and its cost is spread over the additions that filled the pool.
+The index and the pool grow apart, and the pool is compacted in place, so that a table is seldom in
+memory twice. Compacting drops the features whose counts are all zero. The cost of all this is
+spread over the additions that filled the table.
 """
 
 from typing import Any, Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, kernel
-from stream_nb.tables.arithmetic import LANES, prefetch
+from stream_nb.tables.arithmetic import LANES, fill
 from stream_nb.tables.counts import (
     CAPACITY,
     CELLS_USED,
@@ -28,13 +30,15 @@ from stream_nb.tables.counts import (
     has_counts,
     header,
     slot_of,
-    suits_dense,
 )
 from stream_nb.text.tokens import combine
 
 _LEAST_SLOTS: Final = 1 << 14
-_LEAST_CELLS: Final = 1 << 22
-_LOOK_AHEAD: Final = 16
+_LEAST_CELLS: Final = 1 << 20
+_FULLEST: Final = 0.625  # Of the slots. Beyond that, looking for an absent key takes long.
+_LEAST_LIVE: Final = 2 / 3  # Of the pool's used part.
+_GROWTH: Final = 1.25  # From one look at how much is live to the next.
+_RESERVE: Final = 4  # Memory that was never written is not resident, so this costs only addresses.
 
 
 def counts_from(slots: Any, cells: Any, usage: Any) -> Counts:
@@ -64,65 +68,88 @@ def has_room(counts: Counts, features: int) -> bool:
     """Whether this many features can be counted."""
     cells = counts.usage[CELLS_USED] + _worst_case(counts.usage[WIDTH], features)
     slots = counts.usage[SLOTS_USED] + features
-    return bool(cells <= len(counts.cells) and 2 * slots <= len(counts.slots))
+    return bool(cells <= len(counts.cells) and slots <= _FULLEST * len(counts.slots))
 
 
 @inlined
-def _live_row(counts: Counts, slot: int) -> int:
-    if slot + _LOOK_AHEAD < len(counts.slots):
-        prefetch(counts.cells, counts.slots[slot + _LOOK_AHEAD].row)
-    row = counts.slots[slot].row
-    return int(row) if header(counts, row, FILLED) else NO_ROW
-
-
-@inlined
-def _live_cells(counts: Counts, row: int) -> int:
-    live = 0
-    for at in range(header(counts, row, SPAN)):
-        live += has_counts(counts, row, at)
-    return live
-
-
-@inlined
-def _capacity(counts: Counts, row: int) -> int:
-    """A row keeps its spare cells unless most of them are spare."""
-    return min(header(counts, row, CAPACITY), 2 * _live_cells(counts, row))
+def _size(counts: Counts, row: int) -> int:
+    return HEADER + COLUMNS * header(counts, row, CAPACITY)
 
 
 @kernel
-def _measure(counts: Counts, features: int) -> tuple[int, int, int]:
-    """Return the live features, the cells that they need, and those that more features may."""
-    live = cells = 0
-    width = counts.usage[WIDTH]
-    for slot in range(len(counts.slots)):
-        row = _live_row(counts, slot)
-        if row != NO_ROW:
-            capacity = _capacity(counts, row)
-            live += 1
-            cells += HEADER + COLUMNS * (width if suits_dense(capacity, width) else capacity)
-    return live, cells, _worst_case(width, features)
+def _measure(counts: Counts, features: int) -> tuple[int, int]:
+    """Return the cells of the live rows, and those that more features may need."""
+    live = HEADER
+    for slot in counts.slots:
+        live += _size(counts, slot.row) * (header(counts, slot.row, FILLED) != 0)
+    return live, _worst_case(counts.usage[WIDTH], features + 1)
 
 
 @kernel
-def _copy(source: Counts, target: Counts) -> None:
-    for slot in range(len(source.slots)):
-        row = _live_row(source, slot)
-        if row != NO_ROW:
-            key = source.slots[slot].key
-            entry = target.slots[slot_of(target, key)]
-            entry.key, entry.row = key, copy_row(source, row, target, _capacity(source, row))
-            target.usage[SLOTS_USED] += 1
+def _index(entries: NDArray[np.void], counts: Counts) -> None:
+    for entry in entries:
+        if entry.row != NO_ROW:
+            slot = counts.slots[slot_of(counts, entry.key)]
+            slot.key, slot.row = entry.key, entry.row
 
 
-def with_room(counts: Counts, features: int = 0) -> Counts:
-    """A compact copy, of which `has_room` is true and will be for a good while."""
-    live, cells, reserve = _measure(counts, features)
-    slots = max(_LEAST_SLOTS, 1 << (3 * (live + features)).bit_length())
-    # Memory that was never written is not resident, so the reserve costs only addresses.
-    cells = _LEAST_CELLS + 2 * cells + 2 * reserve
-    target = new_counts(counts.cells.dtype, slots, cells, counts.usage[WIDTH])
-    _copy(counts, target)
-    return target
+@kernel
+def _close_gaps(entries: NDArray[np.void], counts: Counts) -> None:
+    """Move rows to the start of the pool, given in the pool's order. Mostly spare ones shrink."""
+    cells, used, end = counts.cells, counts.usage[CELLS_USED], HEADER
+    for entry in entries:
+        row, live = entry.row, 0
+        for at in range(header(counts, row, SPAN)):
+            live += has_counts(counts, row, at)
+        if 4 * live <= header(counts, row, CAPACITY):
+            row = copy_row(counts, row, 2 * live)
+        entry.row, size = end, _size(counts, row)
+        for at in range(size):
+            cells[end + at] = cells[row + at]
+        end += size
+        fill(cells[used : counts.usage[CELLS_USED]], 0)
+        counts.usage[CELLS_USED] = used
+    fill(cells[end:used], 0)
+    counts.usage[CELLS_USED] = end
+
+
+def _with_slots(counts: Counts, entries: NDArray[np.void], features: int) -> Counts:
+    needed = int(_GROWTH * (counts.usage[SLOTS_USED] + features) / _FULLEST)
+    counts = counts._replace(slots=np.zeros(max(_LEAST_SLOTS, 1 << needed.bit_length()), SLOT))
+    _index(entries, counts)
+    return counts
+
+
+def _with_cells(counts: Counts, more: int) -> Counts:
+    """`cells` is the start of a longer array, which is replaced if it is too short or too long."""
+    used, pool = counts.usage[CELLS_USED], counts.cells.base
+    length = max(_LEAST_CELLS, int(_GROWTH * used) + 2 * more)
+    if not (isinstance(pool, np.ndarray) and length <= len(pool) <= 2 * _RESERVE * length):
+        pool = np.zeros(_RESERVE * length, counts.cells.dtype)
+        pool[:used] = counts.cells[:used]
+    return counts_from(counts.slots, pool[:length], counts.usage)
+
+
+def compacted(counts: Counts, features: int = 0) -> Counts:
+    """Like `with_room`, and with nothing left of the features that are gone."""
+    more = _measure(counts, features)[1]
+    counts = _with_cells(counts, more)
+    entries = counts.slots[counts.slots["row"] != NO_ROW]
+    entries = entries[counts.cells[entries["row"] + FILLED] != 0]
+    entries = entries[entries["row"].argsort()]
+    _close_gaps(entries, counts)
+    counts.usage[SLOTS_USED] = len(entries)
+    return _with_cells(_with_slots(counts, entries, features), more)
+
+
+def with_room(counts: Counts, features: int) -> Counts:
+    """The table to use in place of this one. `has_room` is true of it, and will be for a while."""
+    live, more = _measure(counts, features)
+    if live < _LEAST_LIVE * counts.usage[CELLS_USED]:
+        return compacted(counts, features)
+    if counts.usage[SLOTS_USED] + features > _FULLEST * len(counts.slots):
+        counts = _with_slots(counts, counts.slots, features)
+    return _with_cells(counts, more)
 
 
 @kernel
@@ -130,7 +157,7 @@ def checksum(counts: Counts) -> np.uint64:
     """Equal for equal counts, whatever order they were added in."""
     total = np.uint64(0)
     for slot in range(len(counts.slots)):
-        row = _live_row(counts, slot)
+        row = counts.slots[slot].row
         for at in range(header(counts, row, SPAN)):
             if has_counts(counts, row, at):
                 cell = combine(counts.slots[slot].key, np.uint64(counts.cells[row + HEADER + at]))

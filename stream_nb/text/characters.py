@@ -96,9 +96,9 @@ def _cell(char: str) -> int:
 
 def learn_characters(text: str) -> None:
     """Fill the pages that a text needs."""
-    for start in {ord(char) // PAGE * PAGE for char in set(text)}:
-        if not TABLE[start]:
-            TABLE[start : start + PAGE] = [_cell(chr(at)) for at in range(start, start + PAGE)]
+    points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    for start in set((points[TABLE[points] == 0] // PAGE * PAGE).tolist()):
+        TABLE[start : start + PAGE] = [_cell(chr(at)) for at in range(start, start + PAGE)]
 
 
 learn_characters("a")

@@ -59,6 +59,9 @@ FEATURE: Final = np.dtype(
     align=True,
 )
 
+_ROOTS: Final = np.sqrt(np.arange(MAX_FEATURES, dtype=np.float32))
+_FOURTH_ROOTS: Final = np.sqrt(_ROOTS)
+
 Features = NDArray[Any]
 Seen = NDArray[np.int16]
 
@@ -100,29 +103,30 @@ def _pieces(
 
 
 @inlined
-def _weigh_group(group: Features, weight: float) -> float:
-    """Set a group's x, and return its squared length. That grows, slowly, with its size."""
-    squares = np.float32(0)
-    for i in range(len(group)):
-        square = math.sqrt(np.float32(group[i].times))
-        group[i].x = math.sqrt(square)
-        squares += square
-    scale = np.float32(weight / math.sqrt(math.sqrt(squares)))
-    for i in range(len(group)):
-        group[i].x *= scale
-    return weight * weight * math.sqrt(squares)
+def _size(group: Features) -> np.float32:
+    size = np.float32(0)
+    for feature in group:
+        size += _ROOTS[np.uint32(feature.times)]
+    return size
 
 
 @inlined
-def _weigh_text(features: Features, ends: tuple[int, int, int, int]) -> None:
-    """Give the text's features unit length."""
-    start, squares = 0, 0.0
-    for kind in range(len(ends)):
-        squares += _weigh_group(features[start : ends[kind]], _GROUP_WEIGHTS[kind])
-        start = ends[kind]
-    scale = np.float32(1 / math.sqrt(squares))
-    for i in range(start):
-        features[np.uint64(i)].x *= scale
+def _weigh_text(features: Features, ends: tuple[int, int, int, int, int]) -> None:
+    """Give the text's features unit length. A group's own length grows, slowly, with its size."""
+    sizes = (
+        _size(features[ends[0] : ends[1]]),
+        _size(features[ends[1] : ends[2]]),
+        _size(features[ends[2] : ends[3]]),
+        _size(features[ends[3] : ends[4]]),
+    )
+    squares = 0.0
+    for kind in range(len(sizes)):
+        squares += _GROUP_WEIGHTS[kind] * _GROUP_WEIGHTS[kind] * math.sqrt(sizes[kind])
+    to_unit = np.float32(1 / math.sqrt(squares))
+    for kind in range(len(sizes)):
+        scale = np.float32(_GROUP_WEIGHTS[kind] / math.sqrt(math.sqrt(sizes[kind])))
+        for feature in features[ends[kind] : ends[kind + 1]]:
+            feature.x = _FOURTH_ROOTS[np.uint32(feature.times)] * scale * to_unit
 
 
 @step
@@ -148,7 +152,7 @@ def extract(data: Bytes, table: Cells, tokens: NDArray[Any], features: Features,
     for i in range(min(length, _PIECED_WORDS)):
         if tokens[i].end - tokens[i].start >= _LEAST_PIECED_BYTES:
             end = _pieces(data, table, tokens[i], i, features, seen, end)
-    _weigh_text(features, (words, pairs, subject_words, end))
+    _weigh_text(features, (0, words, pairs, subject_words, end))
     for i in range(length, len(tokens)):
         end = _put(features, seen, end, VALUE, tokens[i].key, i)
         features[end - 1].x = _VALUE_WEIGHT

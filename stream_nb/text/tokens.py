@@ -13,9 +13,10 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import inlined, kernel, step, vectorised, with_fixed_types
+from stream_nb.compiling import inlined, kernel, step, with_fixed_types
 from stream_nb.content import (
     COUNTED_ASIDE,
+    END,
     MARKS,
     MAX_FIELD_VALUES,
     MAX_SUBJECT,
@@ -56,8 +57,7 @@ Bytes = NDArray[np.uint8]
 Cells = NDArray[np.int64]
 
 _NEW_PART: Final = PART_START | LINE_START | SENTENCE_START | AFTER_SPACE
-_END: Final = b"\xfd"  # Closes each ticket in a batch. Like PART and VALUE, it is not UTF-8.
-_CLOSE: Final = _END[0]
+_CLOSE: Final = END[0]
 NOT_TEXT: Final = MARKS[0]  # Bytes from here up are marks and separators.
 _PART: Final = PART[0]
 _VALUE: Final = VALUE[0]
@@ -74,6 +74,10 @@ TOKEN: Final = np.dtype(
     ],
     align=True,
 )
+
+
+class _NewCharacterError(Exception):
+    """The table must learn some characters first."""
 
 
 class Tokens(NamedTuple):
@@ -207,6 +211,8 @@ def _field(data: Bytes, at: int, table: Cells, token: Any) -> int:
         if data[at] == _VALUE:
             token.field = _key(state)
         cell, at = read_character(data, at, table)
+        if not cell:
+            raise _NewCharacterError
         state = _absorb(state, cell)
     token.key, token.flags = _key(state), FIELD
     return at
@@ -223,6 +229,8 @@ def _text(
     while data[np.uint64(at)] < NOT_TEXT:
         cell, after = read_character(data, at, table)
         kind = cell & CLASS_MASK
+        if not cell:
+            raise _NewCharacterError
         if kind < SYMBOL or kind == MARK:
             gap |= _flags(cell)
         else:
@@ -272,27 +280,11 @@ def _ticket(
     return at + 1, count
 
 
-@vectorised
-def _is_ascii(data: Bytes) -> bool:
-    beyond = 0
-    for i in range(len(data)):
-        beyond += 0x80 <= data[i] < NOT_TEXT
-    return beyond == 0
-
-
 @kernel
-def _tokenise(data: Bytes, table: Cells, first: NDArray[np.int64], tokens: NDArray[Any]) -> bool:
-    """Fill `first` and `tokens`. False if the table must learn some characters first."""
-    at = 0
-    if not _is_ascii(data):
-        while at < len(data):
-            point, at = _code_point(data, at)
-            if not table[point]:
-                return False
+def _tokenise(data: Bytes, table: Cells, first: NDArray[np.int64], tokens: NDArray[Any]) -> None:
     at = 0
     for ticket in range(len(first) - 1):
         at, first[ticket + 1] = _ticket(data, at, table, tokens, first[ticket])
-    return True
 
 
 _run: Final = with_fixed_types(_tokenise)
@@ -311,12 +303,15 @@ class Tokeniser:
         self._tokens = np.empty(0, TOKEN)
 
     def __call__(self, contents: Sequence[bytes]) -> Tokens:
-        data = np.frombuffer(_END.join([*contents, b""]), np.uint8)
+        data = np.frombuffer(END.join([*contents, b""]), np.uint8)
         if len(self._tokens) < (most := min(len(data), MAX_TOKENS * len(contents))):
             self._tokens = np.empty(2 * most, TOKEN)  # Only the pages in use take memory.
         first = np.zeros(len(contents) + 1, np.int64)
-        while not _run(data, TABLE, first, self._tokens):
+        try:
+            _run(data, TABLE, first, self._tokens)
+        except _NewCharacterError:
             learn_characters(data.tobytes().decode(errors="ignore"))
+            _run(data, TABLE, first, self._tokens)
         return Tokens(data, first, self._tokens)
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_nb.tables.arithmetic import exp, ln, next_highest
-from stream_nb.tables.counts import COUNT, TOTAL, count, find, header, read
-from stream_nb.tables.storage import checksum, has_room, new_counts, widen, with_room
+from stream_nb.tables.counts import CELLS_USED, COUNT, TOTAL, count, find, header, read
+from stream_nb.tables.storage import checksum, compacted, has_room, new_counts, widen, with_room
 
 _has_room = numba.njit(lambda counts: has_room(counts, 1))
 _count = numba.njit(lambda counts, key, queue, amount: count(counts, key, queue, amount))
@@ -22,7 +22,7 @@ def counted(additions):
     for at, (key, queue, amount) in enumerate(additions):
         widen(counts, queue)
         if not _has_room(counts) or at % 25 == 24:
-            counts = with_room(counts, 1)
+            counts = (compacted if at % 2 else with_room)(counts, 1)
         _count(counts, np.uint64(key), queue, amount)
     return counts
 
@@ -43,6 +43,16 @@ def test_counts_are_those_of_a_dictionary_whatever_the_order(added, undone):
             n for (k, _), n in expected.items() if k == key
         )
     assert checksum(counts) == checksum(counted(added[undone:][::-1]))
+
+
+def test_a_table_that_is_emptied_gives_its_room_back():
+    added = [(key << 24, queue, 1) for key in range(20) for queue in range(key * 4 + 1)]
+    kept = [one for one in added if one[1] == 0 and one[0]]
+    removed = [(key, queue, -1) for key, queue, _ in added if queue or not key]
+    counts = compacted(counted(added + removed))
+    assert checksum(counts) == checksum(counted(kept))
+    assert counts.usage[CELLS_USED] < 2 * counted(kept).usage[CELLS_USED]
+    assert not counts.cells[counts.usage[CELLS_USED] :].any()
 
 
 def test_ln_and_exp_are_as_good_as_single_precision():
