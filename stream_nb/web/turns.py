@@ -10,6 +10,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from contextlib import contextmanager, suppress
 from typing import Any, Final, TypeVar
 
+from stream_nb.content import MAX_TEXT
+
 Item = TypeVar("Item", bound=Sized)
 Done = TypeVar("Done")
 Run = Callable[..., Awaitable[Any]]
@@ -57,10 +59,9 @@ class Turns:
         start, budget = 0, 0.0
         while start < len(items):
             is_quiet = time.monotonic() - self._last_single > _QUIET_AFTER_SECONDS
-            budget = max(budget, least_bytes * (_QUIET_FACTOR if is_quiet else 1))
-            end, size = start, 0
-            while end < len(items) and size < budget:
-                end, size = end + 1, size + len(items[end])
+            end, size, least = start, 0, least_bytes * (_QUIET_FACTOR if is_quiet else 1)
+            while end < len(items) and (size < least or size + _cost(items[end]) <= budget):
+                end, size = end + 1, size + _cost(items[end])
             async with lane:
                 await self._give_way()
                 done, seconds = await run(_timed, work, items[start:end], start + 1)
@@ -73,6 +74,11 @@ class Turns:
         if self._singles:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._no_singles.wait(), _GIVE_WAY_SECONDS)
+
+
+def _cost(item: Sized) -> int:
+    """Its bytes, as far as they are read: a very long ticket must not make all seem cheap."""
+    return min(len(item), MAX_TEXT)
 
 
 def _timed(

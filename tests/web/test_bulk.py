@@ -1,10 +1,13 @@
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from stream_nb import Router
+from stream_nb.content import MAX_TEXT
 from stream_nb.errors import StateError
 from stream_nb.sample import events
 from stream_nb.web import records
+from stream_nb.web.turns import Turns
 
 
 def test_a_request_gives_the_same_results_however_it_is_sliced(start):
@@ -61,3 +64,16 @@ def test_a_write_that_fails_midway_says_how_much_is_stored(start):
     assert response.status_code == 503
     assert 0 < refusal["stored"] == len(refusal["results"]) < len(sent)
     assert served.runner.router.status()["examples"] == refusal["stored"]
+
+
+def test_a_very_long_ticket_does_not_make_the_next_slice_large():
+    items = [b"x" * size for size in [100_000, *[2000] * 50] * 3]
+
+    async def run(_timed, _work, some, _first):
+        return len(some), sum(min(len(item), MAX_TEXT) for item in some) * 1e-7
+
+    async def counts():
+        return [count async for count, _ in Turns().in_slices(asyncio.Lock(), run, 1, items, None)]
+
+    found = asyncio.run(counts())
+    assert (sum(found), max(found)) == (len(items), 2)
