@@ -9,10 +9,11 @@ from datetime import datetime
 from itertools import chain, repeat
 from os import PathLike
 from pathlib import Path
-from typing import Any, Final, NamedTuple, Self
+from typing import Any, Final, NamedTuple, Self, cast
 
 from stream_nb.changes import QueueChange, SettingsChange, Undo
 from stream_nb.engine.engine import Engine
+from stream_nb.engine.pipeline import PLAN_SIZE
 from stream_nb.engine.predictions import Block, Predictions, to_dicts
 from stream_nb.engine.tickets import Query
 from stream_nb.errors import BadRecord
@@ -26,6 +27,7 @@ from stream_nb.inputs.python_values import (
     as_labels,
     as_record,
     as_records,
+    as_tickets,
 )
 from stream_nb.inputs.records import Record, content_of, to_event
 from stream_nb.inputs.times import read_time
@@ -48,6 +50,7 @@ from stream_nb.routing.routing import Arrays
 from stream_nb.settings import Settings, validate_settings
 from stream_nb.spelling import Scalar, as_text
 from stream_nb.store.saving import SavedFolders
+from stream_nb.threads import side_by_side
 
 _NO_CONTENT: Final = "expected `subject`, `text` or `fields`; found none"
 
@@ -60,6 +63,14 @@ class _Pickled(NamedTuple):
     counted_with: str
     tables: Arrays
     folders: SavedFolders
+
+
+def _questions(records: Sequence[Record], first: int = 0) -> tuple[list[str], list[bytes]]:
+    """The tickets' ids and contents."""
+    contents = list(map(content_of, records))
+    if not all(contents):
+        raise BadRecord(f"ticket {first + contents.index(None)}: {_NO_CONTENT}")
+    return [as_text(record.id) for record in records], cast(list[bytes], contents)
 
 
 class Router:
@@ -102,18 +113,26 @@ class Router:
 
     def predict_one(self, ticket: Ticket) -> Prediction:
         """Predict a ticket's queue. Nothing is stored or counted."""
-        return to_dicts(self._predict([as_record(ticket)])[0])[0]
+        return to_dicts(self.engine.predict(*_questions([as_record(ticket)]))[0])[0]
 
     def predict_many(self, tickets: Iterable[Ticket] | Any) -> Predictions:
-        """Predict dicts, texts or a data frame's rows."""
-        return Predictions(self._predict(as_records(tickets)))
+        """Predict dicts, texts or a data frame's rows. Many are spread over the cores."""
+        given = as_tickets(tickets)
+        with self.engine.predicting() as predict:
+
+            def predict_from(first: int) -> list[Block]:
+                records = as_records(given[first : first + PLAN_SIZE], first)
+                return predict(*_questions(records, first))
+
+            blocks = side_by_side(predict_from, range(0, len(given), PLAN_SIZE))
+        return Predictions([*chain.from_iterable(blocks)])
 
     def explain(self, ticket: Ticket) -> Explanation:
         """The words, phrases and fields that separate the winner from the runner-up."""
         return self.explain_many([as_record(ticket)])[0]
 
     def explain_many(self, tickets: Iterable[Ticket] | Any) -> list[Explanation]:
-        blocks = self._predict(as_records(tickets), explain=True)
+        blocks = self.engine.predict(*_questions(as_records(as_tickets(tickets))), explain=True)
         return [explanation for block in blocks for explanation in block.explanations]
 
     def telling_terms(self, queue: str, limit: int = 5, examples: int = 50) -> list[str]:
@@ -145,7 +164,7 @@ class Router:
 
         If any ticket is bad, none is learned.
         """
-        records = as_records(tickets)
+        records = as_records(as_tickets(tickets))
         given: Sequence[Label] = [None] * len(records) if labels is None else as_labels(labels)
         if len(given) != len(records):
             raise BadRecord(
@@ -263,14 +282,6 @@ class Router:
         spare.handle([{"id": 1, "subject": "Re:", "text": "warm", "label": "up"}])
         spare.status()
         spare.engine.tables()
-
-    def _predict(self, records: Sequence[Record], explain: bool = False) -> list[Block]:
-        contents = [content for content in map(content_of, records) if content]
-        if len(contents) < len(records):
-            position = list(map(content_of, records)).index(None)
-            raise BadRecord(f"ticket {position}: {_NO_CONTENT}")
-        ids = [as_text(record.id) for record in records]
-        return self.engine.predict(ids, contents, explain)
 
     def _lesson(self, record: Record, label: Label, mode: Mode, position: int) -> Event:
         if label is not None:

@@ -15,6 +15,7 @@ from stream_nb.decision.outcomes import (
     KEPT,
     REHEARSED,
     SEEN,
+    UNLABELLED,
     Outcomes,
     Tallies,
     Tally,
@@ -27,6 +28,7 @@ from stream_nb.decision.policy import (
     LEVELS,
     NEVER,
     NO_THRESHOLD,
+    RULE,
     SPOT_CHECK,
     VERDICT,
     WHYS,
@@ -90,7 +92,7 @@ class Decider:
         self.set_queues(Queues())
 
     def configure(self, settings: EngineSettings) -> None:
-        self._settings, self.rules = settings, Rules(settings.rules)
+        self._settings, self.rules = settings, Rules(settings.rules) if settings.rules else None
         self._limits = {rule.name for rule in settings.rules if rule.only}
 
     def set_queues(self, queues: Queues) -> None:
@@ -119,18 +121,20 @@ class Decider:
         _decide(self.policy, batch, TABLE, answers, verdicts)
         return verdicts
 
-    def track(self, said: StoredPrediction, time: float | None, is_rehearsal: bool = False) -> int:
-        """Start the outcome of a prediction, and return its number."""
-        is_chosen = said.why == "rule" and said.rule in self._limits and said.decision == "auto"
-        why = CONFIDENT if is_chosen else _NUMBERS[said.why]  # The model chose, within a limit.
-        kind = AUTOMATIC if said.decision == "auto" else CHECKED if why == SPOT_CHECK else SEEN
+    def track(self, said: StoredPrediction, time: float | None, rehearsed: int = UNLABELLED) -> int:
+        """Start the outcome of a prediction, and return its number. A rehearsal has its label."""
+        why, is_auto, rule = _NUMBERS[said.why], said.decision == "auto", said.rule
+        if why == RULE and is_auto and rule in self._limits:
+            why = CONFIDENT  # The model chose, within a limit.
+        kind = AUTOMATIC if is_auto else CHECKED if why == SPOT_CHECK else SEEN
         return self.outcomes.record(
+            rehearsed,
             said.queue,
-            REHEARSED if is_rehearsal else kind,
+            kind if rehearsed == UNLABELLED else REHEARSED,
             why,
             level_of(said.confidence),
-            rule_key(said.rule),
-            min(int((time or 0) // 60), 2**31 - 1),
+            rule_key(rule) if rule else 0,
+            min(int(time // 60), 2**31 - 1) if time else 0,
             said.segments,
         )
 
@@ -155,16 +159,23 @@ class Decider:
     def catch_rate(self, tallies: Tallies) -> estimates.CatchRate:
         return estimates.catch_rate(tallies.by_level, self.stance.only_corrections)
 
-    def review(self) -> list[int]:
-        """Bring the stance up to date. Returns the segments that have newly fallen short."""
-        stance, tallies = self.stance, self.tallies(self.evidence())
+    def review(self, is_due: bool = False) -> list[int]:
+        """Bring the stance up to date. Returns the segments that have newly fallen short.
+
+        One that `is_due` has no other reason than that events have passed.
+        """
+        stance = self.stance
+        if is_due and self.outcomes.is_silent():  # Then there is no new evidence.
+            stance.checked_share = self._checked_share(self.outcomes.latest(_LATEST)["why"])
+            return []
+        tallies = self.tallies(self.evidence())
         rate = self.catch_rate(tallies).cautious
         self._set_thresholds(tallies, rate)
         common = np.flatnonzero(tallies.sizes >= _COMMON)
         fallen = self._hold_back(common, tallies.by_segment[common], rate)
         names = stance.segment_names
         stance.segment_names = {key: names.get(key, "") for key in common[common < KEYS].tolist()}
-        latest = self.outcomes.ring.take(self.outcomes.places(_LATEST))
+        latest = self.outcomes.latest(_LATEST)
         labels, queues = (
             latest[column][latest["kind"] == AUTOMATIC] for column in ("label", "queue")
         )
@@ -207,7 +218,9 @@ class Decider:
 
     def _hold_back(self, segments: NDArray[np.intp], tallies: Tally, rate: float) -> list[int]:
         stance, held, reported, fallen = self.stance, {}, [], []
-        doubts = 1 - np.array([self.target_of(key) for key in segments.tolist()])
+        doubts = np.full(len(segments), 1 - self._settings.target_precision)
+        for queue, target in self._own_targets.items():
+            doubts[segments == KEYS + queue] = 1 - target
         mistakes, tickets = estimates.evidence(tallies.sum(axis=1), rate)
         latest_mistakes, latest = estimates.evidence(tallies[:, 0], rate)
         allowed = doubts * tickets

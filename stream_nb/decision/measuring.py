@@ -43,7 +43,7 @@ class Measuring:
         known, tallies = self.is_evidence[sure], new_tally(count)
         cells = groups, self.kinds[sure], self.is_wrong[sure]
         np.add.at(
-            tallies.reshape(-1), np.ravel_multi_index(cells, tallies.shape)[known], np.int32(1)
+            tallies.reshape(-1), np.ravel_multi_index(cells, tallies.shape)[known], np.int16(1)
         )
         automatic, measured, judged = (
             np.bincount(groups[chosen], minlength=count)

@@ -41,8 +41,10 @@ OUTCOME: Final = np.dtype(
 _OUTCOME: Final = struct.Struct(f"<hhBBBIi{2 * SLOTS}s")
 _LABEL: Final = struct.Struct("<h")
 
-Tally = NDArray[np.int32]
-"""Its last two axes are the kind (a rehearsal counts as SEEN), and right or wrong."""
+Tally = NDArray[np.int16]
+"""Its last two axes are the kind (a rehearsal counts as SEEN), and right or wrong.
+
+Even the sum of all is at most KEPT."""
 
 
 class Tallies(NamedTuple):
@@ -59,7 +61,7 @@ class Tallies(NamedTuple):
 
 
 def new_tally(*shape: int) -> Tally:
-    return np.zeros((*shape, REHEARSED, 2), np.int32)
+    return np.zeros((*shape, REHEARSED, 2), np.int16)
 
 
 class Outcomes:
@@ -81,19 +83,17 @@ class Outcomes:
     def holds(self, number: int) -> bool:
         return max(0, self.recorded - KEPT) <= number < self.recorded
 
-    def record(
-        self, queue: int, kind: int, why: int, level: int, rule: int, minute: int, segments: bytes
-    ) -> int:
-        """Returns the outcome's number."""
-        at = self.recorded % KEPT * OUTCOME.itemsize
-        _OUTCOME.pack_into(
-            self._bytes, at, UNLABELLED, queue, kind, why, level, rule, minute, segments
-        )
-        self.recorded += 1
-        return self.recorded - 1
+    def record(self, *fields: int | bytes) -> int:
+        """Add an outcome, given the fields of OUTCOME in order. Returns its number."""
+        number = self.recorded
+        _OUTCOME.pack_into(self._bytes, number % KEPT * _OUTCOME.size, *fields)
+        self.recorded = number + 1
+        if fields[0] != UNLABELLED:
+            self.heard = self.recorded
+        return number
 
     def set_label(self, number: int, label: int) -> None:
-        _LABEL.pack_into(self._bytes, number % KEPT * OUTCOME.itemsize, label)
+        _LABEL.pack_into(self._bytes, number % KEPT * _OUTCOME.size, label)
         self.heard = self.recorded
 
     def merge(self, merged: Mapping[int, int]) -> None:
@@ -101,9 +101,12 @@ class Outcomes:
             for old, new in merged.items():
                 column[column == old] = new
 
-    def places(self, latest: int = KEPT) -> NDArray[np.intp]:
+    def places(self, count: int = KEPT) -> NDArray[np.intp]:
         """Where the latest outcomes lie in the ring, oldest first."""
-        return np.arange(max(0, self.recorded - latest), self.recorded) % KEPT
+        return np.arange(max(0, self.recorded - count), self.recorded) % KEPT
+
+    def latest(self, count: int) -> NDArray[np.void]:
+        return self.ring.take(self.places(count))
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import zlib
 from bisect import bisect_right
+from functools import partial
 from math import exp
 from typing import Final, NamedTuple, get_args
 
@@ -26,7 +27,7 @@ DECISIONS: Final[tuple[Decision, ...]] = tuple(
 LEVELS: Final = 64
 _LEVELS_PER_LOG_ODDS: Final = 8
 CONFIDENCES: Final = 1 / (1 + np.exp((1 - np.arange(LEVELS)) / _LEVELS_PER_LOG_ODDS))
-_EDGES: Final = CONFIDENCES[1:].tolist()
+level_of: Final = partial(bisect_right, CONFIDENCES[1:].tolist())
 # In place of a threshold's level.
 NO_THRESHOLD: Final = LEVELS
 NEVER: Final = LEVELS + 1
@@ -43,10 +44,6 @@ class Policy(NamedTuple):
     """By queue."""
     is_held: NDArray[np.bool_]
     """By segment."""
-
-
-def level_of(confidence: float) -> int:
-    return bisect_right(_EDGES, confidence)
 
 
 def is_picked(ticket_id: str, share: float) -> bool:

@@ -68,9 +68,6 @@ class Rules:
                 self._by_clue[clue].append(at)
         self._stems = AhoCorasick(clue for clue in self._by_clue if clue and isinstance(clue, str))
 
-    def __bool__(self) -> bool:
-        return bool(self._matchers)
-
     def ruling(self, content: bytes) -> Ruling | None:
         """The first rule that names a queue wins. Every limit holds, and so does any `review`."""
         words, values = counted_text(content).casefold(), split(content)[2]

@@ -1,8 +1,9 @@
 """After a plan has run: decide on its answers, track their outcomes, and show them to drift."""
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from math import nan
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, cast
 
 import numpy as np
 
@@ -29,7 +30,7 @@ from stream_nb.results import WHY_BY_DECISION, Alert, Explanation, Rejected
 from stream_nb.routing.execution import Work
 
 _ROUTE, _WATCH, _REHEARSE = Mode.ROUTE, Mode.WATCH, Mode.REHEARSE
-_SEGMENT_BYTES: Final = 2 * SLOTS
+_SEGMENTS_AS_BYTES: Final = np.dtype((np.void, 2 * SLOTS))
 
 Notice = tuple[int, int, Alert | Rejected]
 """A result that is no prediction, after how many predictions and which item of the agenda."""
@@ -66,27 +67,26 @@ class Answering:
         self._places: list[tuple[int, int, str]] = []
         """For each row: a notice's first two numbers, and the ticket's id."""
         self._notices: list[Notice] = []
-        self._best: list[tuple[int, float]] = []
-        self._segments = b""
+        self._said: list[StoredPrediction] = []
         self._place = 0
         self.withdrawn = 0
 
     def work_through(self, agenda: Sequence[Item]) -> Output:
         for self._place, item in enumerate(agenda):
-            if isinstance(item, Admitted):
+            if type(item) is Admitted:
                 self._admit(item)
-            elif isinstance(item, Labelled):
+            elif type(item) is Labelled:
                 self._judge(item)
-            elif isinstance(item, Asked):
-                self._answer(item)
-            elif isinstance(item, Tested):
+            elif type(item) is Tested:
                 self._test(item)
-            elif isinstance(item, Arrived):
+            elif type(item) is Arrived:
                 self._take_over(item)
-            elif isinstance(item, Deleted):
+            elif type(item) is Asked:
+                self._answer(item)
+            elif type(item) is Deleted:
                 self._forget(item.entry)
             else:
-                self._notices.append((len(self._ids), self._place, item))
+                self._notices.append((len(self._ids), self._place, cast(Rejected, item)))
         self._observe()
         return Output(self._block() if self._ids else None, self._notices)
 
@@ -118,19 +118,22 @@ class Answering:
         self._versions += [item.version] * len(item.ids)
 
     def _prediction(self, answer: int, queues: int) -> StoredPrediction:
-        if not self._best:  # Only plans that store predictions need these.
-            top, width = self._work.top, self._width
-            self._best = [
-                *zip(top.queues[::width].tolist(), top.chances[::width].tolist(), strict=True)
-            ]
-            self._segments = self._verdicts["segments"].tobytes()
-        queue, confidence = self._best[answer]
-        segments = self._segments[answer * _SEGMENT_BYTES : (answer + 1) * _SEGMENT_BYTES]
+        if not self._said:  # Only plans that store predictions need these.
+            self._said = self._all_said()
         if self._decider.unnamed:
             self._name_segments(answer)
-        rule = self._ruled[answer].rule if answer in self._ruled else None
-        decision, why = self._decisions[answer], self._whys[answer]
-        return StoredPrediction(queue, confidence, decision, why, queues, segments, rule)
+        said = self._said[answer]
+        said.decision, said.why, said.queues = self._decisions[answer], self._whys[answer], queues
+        return said
+
+    def _all_said(self) -> list[StoredPrediction]:
+        queues, chances = (column[:: self._width].tolist() for column in self._work.top)
+        segments = self._verdicts["segments"].view(_SEGMENTS_AS_BYTES).ravel().tolist()
+        columns = queues, chances, self._decisions, self._whys, repeat(0), segments
+        said = [*map(StoredPrediction, *columns)]
+        for answer, demand in self._ruled.items():
+            said[answer].rule = demand.rule
+        return said
 
     def _name_segments(self, answer: int) -> None:
         decider, ticket = self._decider, int(self._work.answers[answer]["ticket"])
@@ -187,8 +190,7 @@ class Answering:
 
     def _test(self, item: Tested) -> None:
         said = self._prediction(item.answer, item.queues)
-        number = self._decider.track(said, None, is_rehearsal=True)
-        self._decider.outcomes.set_label(number, item.label)
+        number = self._decider.track(said, None, rehearsed=item.label)
         if item.entry:
             item.entry.prediction, item.entry.outcome = said, number
 

@@ -4,7 +4,8 @@ Every public method takes `lock`, so any thread may call it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from threading import Lock
 from typing import Any
 
 from stream_nb.changes import Change, QueueChange, SettingsChange, Undo
@@ -84,7 +85,8 @@ class Engine:
     ) -> list[Answered]:
         """Apply events in order, and return their results in order. Rejections pass through.
 
-        Pass `behind` while older records may still be unread: then no wait ends by time.
+        Pass `behind` while older records may still be unread: then no wait ends by time, and a
+        review waits for the end of the batch.
         `received_at` dates the labels that have no date. With `spot_checks`, PREDICT events get
         them too, as on a worker that leaves the storing to another.
         """
@@ -110,6 +112,24 @@ class Engine:
         with self.lock:
             self._start(explaining=explain).ask(ids, contents, vectors=vectors)
             return [block for block, _ in self._finish() if block]
+
+    @contextmanager
+    def predicting(self) -> Iterator[Callable[[Sequence[str], Sequence[bytes]], list[Block]]]:
+        """Hold the engine still, and give a `predict` that several threads may call at once."""
+        with self._settled() as parts:
+            self._start().flush()
+            self._pipeline.follow_new_queues()
+            turn = Lock() if parts.encoding.name else nullcontext()  # The encoder keeps notes.
+
+            def predict(ids: Sequence[str], contents: Sequence[bytes]) -> list[Block]:
+                pipeline = Pipeline(parts)
+                pipeline.top = self.top
+                with turn:
+                    pipeline.ask(ids, contents)
+                    pipeline.flush()
+                return [block for block, _ in pipeline.outputs if block]
+
+            yield predict
 
     def predict_stored(self, ids: Iterable[str], explain: bool = False) -> list[Block]:
         """Predict remembered tickets again, with today's model. Others are left out."""

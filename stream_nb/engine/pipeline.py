@@ -5,7 +5,8 @@ the policy changes only at reviews, and those fall due by a count of events.
 """
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Final
+from itertools import takewhile
+from typing import ClassVar, Final, cast
 
 import msgspec
 
@@ -45,6 +46,11 @@ _ROUTE, _REHEARSE, _LEARN, _PREDICT = Mode.ROUTE, Mode.REHEARSE, Mode.LEARN, Mod
 _NO_EVENT: Final = Event("")
 
 
+def _question(record: Event | Rejected) -> bytes:
+    """The content of an event that only asks for a prediction, else nothing."""
+    return record.content or b"" if type(record) is Event and record.mode is _PREDICT else b""
+
+
 class Schedule(msgspec.Struct, array_like=True):
     until_review: int = _SHORTEST_PERIOD
     withdrawn: int = 0
@@ -65,6 +71,8 @@ class Pipeline:
         self.outputs: list[Output] = []
         self.has_changed = False
         """Whether this engine has itself changed its state since that was last taken."""
+        self._taught: Entry | None = None
+        """A ticket that came with its label, so that `mail` has learned both at once."""
         self.top = 3
         self.explaining = False
         self.received_at: float | None = None
@@ -72,23 +80,28 @@ class Pipeline:
     def feed(
         self, records: Sequence[Event | Rejected], behind: bool = False, spot_checks: bool = False
     ) -> None:
-        questions = [r for r in records if isinstance(r, Event) and r.mode is _PREDICT]
-        contents = [event.content for event in questions if event.content]
+        """Apply events in order. While a reader is `behind`, reviews wait for the batch's end."""
+        contents = [*takewhile(bool, map(_question, records))]
         if len(contents) == len(records):
-            vectors = [e.vector for e in questions] if self._parts.encoding.name else ()
-            self.ask([event.id for event in questions], contents, spot_checks, vectors=vectors)
+            events = cast(Sequence[Event], records)
+            vectors = [event.vector for event in events] if self._parts.encoding.name else ()
+            self.ask([event.id for event in events], contents, spot_checks, vectors=vectors)
             return
         self._ledger.recall(records)
+        latest = ""
         for record in records:
             if isinstance(record, dict):
                 self._agenda.append(record)
             elif record.mode is not _PREDICT:
                 try:
                     self.apply(record, behind)
+                    latest = record.id
                 except BadRecord as error:
                     self._agenda.append(rejected(error, record.place))
             elif record.content is not None:
                 self.ask([record.id], [record.content], spot_checks, vectors=[record.vector])
+        if latest and self.schedule.until_review <= 0:
+            self.review(latest)
 
     def ask(
         self,
@@ -122,7 +135,7 @@ class Pipeline:
         ledger.tidy(event.created_at is not None and not behind)
         if ledger.facts:
             self.take_facts(event)
-        if self.schedule.until_review <= 0:
+        if self.schedule.until_review <= 0 and not behind:
             self.review(event.id)
 
     def take_facts(self, event: Event = _NO_EVENT) -> None:
@@ -141,7 +154,7 @@ class Pipeline:
             return
         self._plan, self._agenda, self._ruled = Plan(), [], {}
         self._arrived.clear()
-        self._follow_new_queues()
+        self.follow_new_queues()
         explaining = self._is_explaining()
         work, names = parts.routing.run(plan, self.top, explaining), self._ledger.queues.names
         told = explanations_of(work, plan.contents, self.top, names) if explaining else []
@@ -172,7 +185,7 @@ class Pipeline:
             self.flush()
             schedule.withdrawn = 0
         schedule.withdrawn_before = schedule.withdrawn
-        if alerts := announce(parts, parts.decider.review(), ticket_id):
+        if alerts := announce(parts, parts.decider.review(is_due=bool(ticket_id)), ticket_id):
             self.outputs.append(Output(None, [(0, 0, alert) for alert in alerts]))
         period = 0 if schedule.withdrawn else parts.decider.outcomes.recorded // _SHORTEST_PERIOD
         longest = _PERIOD_IN_A_BACKFILL if parts.decider.outcomes.is_backfill() else _LONGEST_PERIOD
@@ -202,7 +215,7 @@ class Pipeline:
             at for at, vector in enumerate(vectors) if not parts.routing.meanings.counts(vector)
         ]
         self.flush()
-        self._follow_new_queues()
+        self.follow_new_queues()
         for start in range(0, len(missing), PLAN_SIZE):
             some, trial = missing[start : start + PLAN_SIZE], Plan()
             trial.ask([contents[at] for at in some])
@@ -215,13 +228,13 @@ class Pipeline:
     def _is_explaining(self) -> bool:
         return self.explaining or self._parts.settings.in_force.reasons > 0
 
-    def _follow_new_queues(self) -> None:
+    def follow_new_queues(self) -> None:
         if self._parts.queues_known != len(self._ledger.queues.names):
             self._parts.follow_queues()
 
     def _apply_rules(self, answer: int, content: bytes) -> None:
-        queues = self._ledger.queues
-        if (ruling := self._parts.decider.rules.ruling(content)) is None:
+        queues, rules = self._ledger.queues, self._parts.decider.rules
+        if (ruling := rules.ruling(content) if rules else None) is None:
             return
         queue = queues.find(ruling.queue) if ruling.queue else None
         is_retired = queue in queues.retired  # Then a person must choose.
@@ -234,7 +247,11 @@ class Pipeline:
 
     def _admitted(self, entry: Entry, event: Event) -> None:
         assert entry.content
-        entry.content = self._parts.mail.admit(entry.content)
+        if entry.queue == NO_QUEUE:
+            entry.content = self._parts.mail.admit(entry.content)
+        else:
+            entry.content = self._parts.mail.learn(entry.content, entry.queue, is_new=True)
+            self._taught = entry
         # A learner's ticket gets its vector from a router, or else with its label.
         if self._parts.encoding.name and (event.vector or event.mode in (_ROUTE, _REHEARSE)):
             self._parts.encoding.fill(entry, event.vector)
@@ -242,7 +259,7 @@ class Pipeline:
         ticket = plan.ticket_of(entry)
         if event.mode is not _LEARN:
             answer = plan.answers
-            plan.add_step(entry, PREDICT)
+            plan.add_step(entry, PREDICT, ticket)
             if self._parts.decider.rules:
                 self._apply_rules(answer, plan.contents[ticket])
         version, queues = self._parts.version, len(self._ledger.queues.names)
@@ -272,14 +289,16 @@ class Pipeline:
 
     def _labelled(self, entry: Entry, event: Event) -> None:
         assert entry.content
+        if entry is self._taught:
+            self._taught = None
         # This is the last moment to change its marks: it will be taken out as it is counted.
-        if (marked := self._parts.mail.learn(entry.content, entry.queue)) is not entry.content:
+        elif (marked := self._parts.mail.learn(entry.content, entry.queue)) is not entry.content:
             if entry.number in self._plan.entries:
                 self.flush()
             entry.content, entry.vector = marked, b""
         if self._parts.encoding.name:
             self._parts.encoding.fill(entry)
-        parts, is_fair = self._parts, self._is_fair(entry)
+        parts, is_fair = self._parts, not entry.routed or self._is_fair(entry)
         answer, entries, queues = self._plan.answers, self._ledger.entries, self._ledger.queues
         if tested := parts.training.add(self._plan, entries, entry, len(queues.names), is_fair):
             self._note_test(entry if tested is entry else None, answer, tested.queue)
@@ -289,8 +308,8 @@ class Pipeline:
         self.schedule.until_review -= 1
 
     def _is_fair(self, entry: Entry) -> bool:
-        """Whether a ticket would also have got its label if its prediction had been right."""
-        if not (entry.routed and self._parts.decider.stance.only_corrections):
+        """Whether a routed ticket would have got its label even if it was routed right."""
+        if not self._parts.decider.stance.only_corrections:
             return True
         if entry.number in self._plan.entries or entry.number in self._arrived:
             self.flush()

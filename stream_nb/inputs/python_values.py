@@ -82,20 +82,24 @@ def as_record(ticket: Ticket) -> Record:
         return to_record(_plain(ticket.to_dict() if hasattr(ticket, "to_dict") else ticket))
 
 
-def as_records(tickets: Iterable[Ticket] | Any) -> list[Record]:
+def as_tickets(tickets: Iterable[Ticket] | Any) -> list[Ticket]:
     if isinstance(tickets, str | Mapping):
         raise BadRecord("expected many tickets, got one; put it in a list")
     frame = _frame(tickets)
-    tickets = list(tickets) if frame is None else _rows(frame)
+    return list(tickets if frame is None else _rows(frame))
+
+
+def as_records(tickets: list[Ticket], first: int = 0) -> list[Record]:
+    """`first` is the position by which an error names the first of them."""
     if tickets and type(tickets[0]) is dict:
         with suppress(msgspec.ValidationError):
             return msgspec.convert(tickets, list[Record])
-    return _each(as_record, tickets)
+    return _each(as_record, tickets, first)
 
 
-def _each(convert: Callable[[Any], T], values: Iterable[Any]) -> list[T]:
+def _each(convert: Callable[[Any], T], values: Iterable[Any], first: int = 0) -> list[T]:
     converted = []
-    for position, value in enumerate(values):
+    for position, value in enumerate(values, first):
         try:
             converted.append(convert(value))
         except BadRecord as error:

@@ -10,13 +10,13 @@ from stream_nb.mail.boilerplate import SIGHTING, remember
 from stream_nb.mail.counting import count_lines
 from stream_nb.mail.fingerprints import ticket_key
 from stream_nb.mail.headings import value_start
-from stream_nb.mail.lines import LONGEST_SINGLE_LINE, Mail, character, cut_text
+from stream_nb.mail.lines import LONGEST_SINGLE_LINE, Mail, cut_text
 from stream_nb.mail.messages import find_messages
 from stream_nb.mail.repeats import Memory
 from stream_nb.mail.runs import copy, find, holds
 from stream_nb.mail.subjects import cut_subject
 from stream_nb.mail.zones import HEADER, NEW
-from stream_nb.text.tokens import NOT_TEXT, Bytes
+from stream_nb.text.tokens import NOT_TEXT, Bytes, code_point
 
 NO_LABEL: Final = -1
 UNCHANGED: Final = 0
@@ -47,10 +47,12 @@ def _drop_marks(data: Bytes) -> int:
 
 @step
 def _knows_characters(mail: Mail, end: int) -> bool:
-    at, kind = 0, 1
-    while at < end and kind:
-        _, kind, at = character(mail, at)
-    return kind > 0
+    at = 0
+    while at < end:
+        point, at = code_point(mail.data, at)
+        if not mail.table[point]:
+            return False
+    return True
 
 
 @inlined

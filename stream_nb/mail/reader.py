@@ -73,11 +73,8 @@ class MailReader:
         """Return a content with its zones marked. Nothing is learned."""
         return content if _is_one_line(content) else self._read(content)
 
-    def mark_joined(self, contents: bytes) -> bytes:
-        """As `mark`, for contents that END separates. Several threads may mark at once."""
-        return self._read(contents)
-
     def mark_all(self, contents: Sequence[bytes]) -> Sequence[bytes]:
+        """As `mark`, in one kernel call. Several threads may mark at once."""
         if len(contents) == 1:
             return [self.mark(contents[0])]
         marked = self._read(joined := END.join(contents))

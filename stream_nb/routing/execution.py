@@ -12,6 +12,7 @@ from stream_nb.routing.disputes import find_veto, note_label
 from stream_nb.routing.fusion import BARRED, Numbers
 from stream_nb.routing.inference import (
     Inference,
+    Scratch,
     State,
     Top,
     add_meaning,
@@ -75,7 +76,9 @@ def _count(state: State, ticket: Ticket, shares: Shares, sign: int) -> None:
 
 
 @inlined
-def _answer(state: State, work: Work, at: int, ticket: Ticket, inference: Inference) -> None:
+def _answer(
+    state: State, scratch: Scratch, work: Work, at: int, ticket: Ticket, inference: Inference
+) -> None:
     answer, width = work.answers[at], len(work.top.queues) // len(work.answers)
     start, end = at * width, (at + 1) * width
     top = Top(work.top.queues[start:end], work.top.chances[start:end])
@@ -83,33 +86,38 @@ def _answer(state: State, work: Work, at: int, ticket: Ticket, inference: Infere
         top.queues[place], top.chances[place] = -1, 0
     answer.is_sure = inference.is_sure
     if ticket.meaning.size and not answer.is_sure:
-        inference = add_meaning(state, ticket, inference)
+        inference = add_meaning(state, scratch, ticket, inference)
     if inference.has_evidence:
         allowed = work.allowed[answer.allowed, : work.allowed.shape[1] if answer.allowed else 0]
-        rank(state.scratch, state.choices.costs, allowed, top)
+        rank(scratch, state.choices.costs, allowed, top)
     queue = answer.queue = top.queues[0]
     answer.confidence, answer.novelty = top.chances[0], novelty_of(ticket.features)
-    answer.disputed = find_veto(state.disputes, state.scratch.search, queue, ticket) >= 0
+    answer.disputed = find_veto(state.disputes, scratch.search, queue, ticket) >= 0
     if len(work.contributions) and queue >= 0:
         out = work.contributions[work.batch.first[answer.ticket] :]
-        answer.margin, answer.meaning = explain(state, ticket, inference, top, out)
+        answer.margin, answer.meaning = explain(state, scratch, ticket, inference, top, out)
 
 
 @inlined
 def _learn(
-    state: State, ticket: Ticket, inference: Inference, todo: np.record, shares: Shares
+    state: State,
+    scratch: Scratch,
+    ticket: Ticket,
+    inference: Inference,
+    todo: np.record,
+    shares: Shares,
 ) -> None:
     """Learn from a label, given the inference on a ticket that is not in the tables."""
-    terms, belief, label = state.scratch.terms, state.scratch.belief, int(np.int64(todo.queue))
+    terms, belief, label = scratch.terms, scratch.belief, int(np.int64(todo.queue))
     if todo.actions & plan.CALIBRATE and inference.has_evidence and belief[label] > 0:
         calibrate(state.fusion.learned, state.calibration, terms, belief, label)
     if todo.actions & plan.CALIBRATE and ticket.meaning.size and belief[label] > 0:
-        add_meaning(state, ticket, inference)
+        add_meaning(state, scratch, ticket, inference)
         calibrate(state.fusion.with_vectors, state.vector_calibration, terms, belief, label)
     if todo.actions & plan.DISPUTE:
-        note_label(state.disputes, state.scratch.search, label, belief, ticket)
+        note_label(state.disputes, scratch.search, label, belief, ticket)
     if todo.actions & plan.WEIGH:
-        weigh(state, label, shares)
+        weigh(state, scratch, label, shares)
     if todo.actions & plan.HOLD_OUT:
         fill(shares.shares, 0)
 
@@ -122,13 +130,13 @@ def _highest_queue(label: int, shares: Shares) -> int:
 
 
 @kernel
-def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
+def execute(state: State, scratch: Scratch, work: Work, start: int) -> tuple[int, int, int]:
     """Carry out the steps from `start` on. Features and inferences are reused while they hold.
 
     Returns the first step not done. If that is not the end, the other two numbers say what must
     be made room for first: how many features, and which queue.
     """
-    scratch, batch = state.scratch, work.batch
+    batch = work.batch
     extracted, length, inference, answered = -1, 0, _no_inference(), 0
     for at in range(start):
         answered += work.steps[at].actions & plan.PREDICT != 0
@@ -152,15 +160,15 @@ def execute(state: State, work: Work, start: int) -> tuple[int, int, int]:
             inference = _no_inference()
         if actions & plan.PREDICT:
             if inference.model != state.scoring.model:
-                inference = infer(state, ticket, state.scoring.model)
+                inference = infer(state, scratch, ticket, state.scoring.model)
             work.answers[answered].ticket = todo.ticket
-            _answer(state, work, answered, ticket, inference)
+            _answer(state, scratch, work, answered, ticket, inference)
             answered += 1
             inference = _no_inference() if len(work.contributions) or todo.meaning else inference
         if actions & (plan.CALIBRATE | plan.WEIGH):
             if inference.model != FUSED:
-                inference = infer(state, ticket, FUSED)
-            _learn(state, ticket, inference, todo, shares)
+                inference = infer(state, scratch, ticket, FUSED)
+            _learn(state, scratch, ticket, inference, todo, shares)
             inference = _no_inference()
         if actions & plan.ADD:
             _count(state, ticket, shares, 1)

@@ -48,6 +48,8 @@ class Choices(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """Each thread has its own."""
+
     characters: Cells
     features: Features
     seen: Seen
@@ -66,7 +68,6 @@ class State(NamedTuple):
     disputes: Disputes
     choices: Choices
     scoring: Scoring
-    scratch: Scratch
 
 
 class Top(NamedTuple):
@@ -115,12 +116,12 @@ def _score(tables: Tables, ticket: Ticket, scoring: Scoring, terms: Reals) -> No
 
 
 @step
-def infer(state: State, ticket: Ticket, model: int) -> Inference:
+def infer(state: State, scratch: Scratch, ticket: Ticket, model: int) -> Inference:
     """Score a ticket, and fuse its probabilities."""
-    terms, belief, scoring = state.scratch.terms, state.scratch.belief, state.scoring
+    terms, belief, scoring = scratch.terms, scratch.belief, state.scoring
     known = _look_up(state.tables.counts, ticket.features, model)
     _score(state.tables, ticket, Scoring(model, scoring.alpha, scoring.formula), terms)
-    tempering = tempering_of(terms, state.choices.mask, state.scratch.spare)
+    tempering = tempering_of(terms, state.choices.mask, scratch.spare)
     temper(terms, tempering)
     fuse(terms, state.fusion.learned if model == FUSED else state.fusion.textbook, belief)
     add_scaled(belief, 1, state.choices.mask)
@@ -130,9 +131,9 @@ def infer(state: State, ticket: Ticket, model: int) -> Inference:
 
 
 @step
-def add_meaning(state: State, ticket: Ticket, inference: Inference) -> Inference:
+def add_meaning(state: State, scratch: Scratch, ticket: Ticket, inference: Inference) -> Inference:
     """After `infer`: fuse again, with the scorers of the ticket's vector."""
-    terms, belief = state.scratch.terms, state.scratch.belief
+    terms, belief = scratch.terms, scratch.belief
     for term in range(COUNT_TERMS, len(terms)):
         fill(terms[term], 0)
     score_vectors(state.tables, ticket, state.scoring, terms[COUNT_TERMS:])
@@ -191,10 +192,10 @@ def _lead(terms: Reals, weights: Numbers, top: Top, fused: Reals) -> float:
 
 @inlined
 def explain(
-    state: State, ticket: Ticket, inference: Inference, top: Top, out: Reals
+    state: State, scratch: Scratch, ticket: Ticket, inference: Inference, top: Top, out: Reals
 ) -> tuple[float, float]:
     """Score each feature alone, and credit its token. Returns the margin, and the vector's part."""
-    features, terms, spare = ticket.features, state.scratch.terms, state.scratch.spare
+    features, terms, spare = ticket.features, scratch.terms, scratch.spare
     weights = state.fusion.learned if inference.model == FUSED else state.fusion.textbook
     weights = state.fusion.with_vectors if inference.used_vector else weights
     margin = _lead(terms, weights, top, spare)
@@ -211,9 +212,9 @@ def explain(
 
 
 @inlined
-def weigh(state: State, label: int, shares: Shares) -> None:
-    belief = state.scratch.spare
-    fuse(state.scratch.terms, state.fusion.sharing, belief)
+def weigh(state: State, scratch: Scratch, label: int, shares: Shares) -> None:
+    belief = scratch.spare
+    fuse(scratch.terms, state.fusion.sharing, belief)
     own = belief[label]
     add_scaled(belief, 1, state.choices.mask)
     belief[label] = own  # A new queue is barred until this example is counted.

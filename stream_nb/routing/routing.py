@@ -1,6 +1,7 @@
 """The model of one thing predicted: its arrays, and the way from a plan to the kernel."""
 
 import logging
+import threading
 import unicodedata
 import zlib
 from collections.abc import Mapping, Sequence
@@ -72,16 +73,25 @@ def _scoring(settings: EngineSettings) -> Scoring:
     return Scoring(MODELS[settings.model], settings.alpha, formula)
 
 
-def _scratch(width: int) -> Scratch:
-    return Scratch(
-        TABLE,
-        np.zeros(MAX_FEATURES, FEATURE),
-        np.full(SEEN_SLOTS, UNSEEN, np.int16),
-        new_search(),
-        terms=np.zeros((TERMS, width), np.float32),
-        belief=np.zeros(width, np.float32),
-        spare=np.zeros(width, np.float32),
-    )
+class _Room(threading.local):
+    """What a thread needs to run plans."""
+
+    def __init__(self) -> None:
+        self.tokenise = Tokeniser()
+        self._scratch: Scratch | None = None
+
+    def scratch(self, width: int) -> Scratch:
+        if self._scratch is None or len(self._scratch.belief) != width:
+            self._scratch = Scratch(
+                TABLE,
+                np.zeros(MAX_FEATURES, FEATURE),
+                np.full(SEEN_SLOTS, UNSEEN, np.int16),
+                new_search(),
+                terms=np.zeros((TERMS, width), np.float32),
+                belief=np.zeros(width, np.float32),
+                spare=np.zeros(width, np.float32),
+            )
+        return self._scratch
 
 
 def _allowed(plan: Plan, answers: NDArray[np.void]) -> NDArray[np.bool_]:
@@ -96,7 +106,7 @@ def _allowed(plan: Plan, answers: NDArray[np.void]) -> NDArray[np.bool_]:
 
 class Routing:
     def __init__(self, settings: EngineSettings) -> None:
-        self._tokenise = Tokeniser()
+        self._room = _Room()
         self._bins: Bins = settings.bins
         self.meanings = Meanings()
         choices = Choices(
@@ -112,7 +122,6 @@ class Routing:
             new_disputes(),
             choices,
             _scoring(settings),
-            _scratch(LANES),
         )
 
     def configure(self, settings: EngineSettings) -> None:
@@ -121,10 +130,13 @@ class Routing:
         self.state = self.state._replace(scoring=_scoring(settings))
 
     def run(self, plan: Plan, top: int, explaining: bool) -> Work:
-        """Carry out a plan. The tokens in the result are valid until the next one."""
+        """Carry out a plan. The tokens in the result are valid until the thread's next one.
+
+        Several threads may run plans at once, if those only predict and have no vectors.
+        """
         _announce_compiling()
         contents = [binned(c, self._bins) for c in plan.contents] if self._bins else plan.contents
-        batch, answers = self._tokenise(contents), np.zeros(plan.answers, ANSWER)
+        batch, answers = self._room.tokenise(contents), np.zeros(plan.answers, ANSWER)
         steps = np.frombuffer(bytearray().join(plan.steps), STEP)
         examples = int(self.state.tables.sums[EXAMPLES, SUM]) if plan.vectors else 0
         work = Work(
@@ -137,21 +149,24 @@ class Routing:
             Top(np.empty(plan.answers * top, np.int64), np.empty(plan.answers * top)),
             np.zeros((batch.first[-1], 2)) if explaining else _NO_CONTRIBUTIONS,
         )
-        done, features, queue = _execute(self.state, work, 0)
+        done, features, queue = self._execute(work, 0)
         while done < len(work.steps):
             counts, sums = self.state.tables
             widen(counts, queue)
             self._use(with_room(counts, features) if features else counts, sums)
-            done, features, queue = _execute(self.state, work, done)
+            done, features, queue = self._execute(work, done)
         if plan.entries:
             shares = work.shares.view(_SHARES_AS_BYTES).tolist()
             for ticket, entry in plan.entries.values():
                 entry.shares = shares[ticket] if entry.queue >= 0 else b""
         return work
 
+    def _execute(self, work: Work, start: int) -> tuple[int, int, int]:
+        scratch = self._room.scratch(self.state.tables.counts.usage.item(WIDTH))
+        return _execute(self.state, scratch, work, start)
+
     def _use(self, counts: Counts, sums: NDArray[np.int64]) -> None:
-        scratch = _scratch(counts.usage[WIDTH])
-        self.state = self.state._replace(tables=Tables(counts, sums), scratch=scratch)
+        self.state = self.state._replace(tables=Tables(counts, sums))
 
     def set_queues(self, is_open: Sequence[bool], costs: Mapping[int, float]) -> None:
         choices, known = self.state.choices, len(is_open)

@@ -114,13 +114,12 @@ class Training(msgspec.Struct, array_like=True):
 
     def _is_in_a_run(self, queue: int, share: float, is_young: bool) -> bool:
         """Note a new example's queue, which has this share of all examples."""
-        self.latest.append(queue)
-        if len(self.latest) > _LATEST:
-            del self.latest[0]
-        enough = _LATEST * (share + _EXCESS)
-        if is_young and sum(map(eq, self.latest, self.latest[1:])) > enough:
+        latest, enough = self.latest, _LATEST * (share + _EXCESS)
+        latest.append(queue)
+        del latest[:-_LATEST]
+        if is_young and sum(map(eq, latest, latest[1:])) > enough:
             return True
-        return self.latest.count(queue) > max(enough, _LATEST * _MOST)
+        return latest.count(queue) > max(enough, _LATEST * _MOST)
 
     def _calibrate_on_held_out(self, plan: Plan, entries: Entries) -> int:
         """Returns CALIBRATE if there are too few, so that it is left to another step."""

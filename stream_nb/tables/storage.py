@@ -34,7 +34,7 @@ from stream_nb.tables.counts import (
 from stream_nb.text.tokens import combine
 
 _LEAST_SLOTS: Final = 1 << 14
-_LEAST_CELLS: Final = 1 << 20
+_LEAST_CELLS: Final = 1 << 22
 _FULLEST: Final = 0.625  # Of the slots. Beyond that, looking for an absent key takes long.
 _LEAST_LIVE: Final = 0.8  # Of the pool's used part.
 _GROWTH: Final = 1.25  # From one look at how much is live to the next.

@@ -116,7 +116,7 @@ def _flags(cell: int) -> int:
 
 
 @inlined
-def _code_point(data: Bytes, at: int) -> tuple[int, int]:
+def code_point(data: Bytes, at: int) -> tuple[int, int]:
     """Decode the character that starts at a byte; return it and where the next one starts."""
     lead = int(np.int64(data[np.uint64(at)]))
     if lead < 0x80:
@@ -133,8 +133,11 @@ def _code_point(data: Bytes, at: int) -> tuple[int, int]:
 @inlined
 def read_character(data: Bytes, at: int, table: Cells) -> tuple[int, int]:
     """Return the table's cell for the character at a byte, and where the next one starts."""
-    point, after = _code_point(data, at)
-    return table[np.uint64(point)], after
+    point, after = code_point(data, at)
+    cell = table[np.uint64(point)]
+    if cell == 0:
+        raise _NewCharacterError
+    return cell, after
 
 
 @inlined
@@ -211,8 +214,6 @@ def _field(data: Bytes, at: int, table: Cells, token: Any) -> int:
         if data[at] == _VALUE:
             token.field = _key(state)
         cell, at = read_character(data, at, table)
-        if not cell:
-            raise _NewCharacterError
         state = _absorb(state, cell)
     token.key, token.flags = _key(state), FIELD
     return at
@@ -229,8 +230,6 @@ def _text(
     while data[np.uint64(at)] < NOT_TEXT:
         cell, after = read_character(data, at, table)
         kind = cell & CLASS_MASK
-        if not cell:
-            raise _NewCharacterError
         if kind < SYMBOL or kind == MARK:
             gap |= _flags(cell)
         else:

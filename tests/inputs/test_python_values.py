@@ -4,7 +4,14 @@ import pyarrow
 import pytest
 
 from stream_nb.errors import BadRecord
-from stream_nb.inputs.python_values import as_id, as_label, as_labels, as_record, as_records
+from stream_nb.inputs.python_values import (
+    as_id,
+    as_label,
+    as_labels,
+    as_record,
+    as_records,
+    as_tickets,
+)
 from stream_nb.inputs.records import Record
 
 frames = pytest.mark.parametrize("frame", [pd.DataFrame, pyarrow.table])
@@ -13,18 +20,18 @@ frames = pytest.mark.parametrize("frame", [pd.DataFrame, pyarrow.table])
 @frames
 def test_a_frames_columns_are_found_by_their_usual_names(frame):
     columns = {"id": [7], "Subject": ["Lost"], "Description": ["My card"], "Group": ["a"]}
-    assert as_records(frame(columns)) == [Record(7, "Lost", "My card")]
+    assert as_records(as_tickets(frame(columns))) == [Record(7, "Lost", "My card")]
 
 
 def test_a_column_named_like_a_key_wins_and_two_other_candidates_are_an_error():
-    assert as_records(pd.DataFrame({"text": ["a"], "Body": ["b"]})) == [Record(text="a")]
+    assert as_tickets(pd.DataFrame({"text": ["a"], "Body": ["b"]})) == [{"text": "a"}]
     with pytest.raises(BadRecord, match=r"rename the right one to `text`.*'Body'"):
-        as_records(pd.DataFrame({"Description": ["a"], "Body": ["b"]}))
+        as_tickets(pd.DataFrame({"Description": ["a"], "Body": ["b"]}))
 
 
 def test_a_frame_with_no_text_is_refused_with_its_columns():
     with pytest.raises(BadRecord, match="'Problem'"):
-        as_records(pd.DataFrame({"Problem": ["a"], "Queue": ["b"]}))
+        as_tickets(pd.DataFrame({"Problem": ["a"], "Queue": ["b"]}))
 
 
 @pytest.mark.parametrize(
