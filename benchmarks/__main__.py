@@ -20,6 +20,7 @@ from stream_nb.settings.sources import load_settings
 # Imported when they run, so that a section needs only its own peers installed.
 SECTIONS: Final = {
     "throughput": "races.throughput",
+    "cores": "races.cores",
     "estimators": "races.estimators",
     "encoder": "encoder.beside_script",
     "encoder-growth": "encoder.growth",

@@ -1,17 +1,19 @@
 """Time contenders side by side, and set the results out as rows."""
 
 import gc
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from operator import eq
 from statistics import median
 from typing import Any, Final
 
 from benchmarks.bench import Bench, Ratio, Table, one_core
-from benchmarks.jobs import OURS, Contender, Job, estimator_jobs, router_jobs
-from benchmarks.ticket_sets import TicketSet, labels_of
+from benchmarks.jobs import OURS, Contender, Job, estimator_jobs, router_jobs, trained_router
+from benchmarks.ticket_sets import TicketSet, labels_of, unlabelled
 
 ROUNDS: Final = 5
 WARM_UP_TICKETS: Final = 20
@@ -96,6 +98,31 @@ def throughput(bench: Bench) -> list[Table]:
         "on tickets that no tool has seen."
     )
     return [_table(bench, "In Python", note, router_jobs)]
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def cores(bench: Bench) -> list[Table]:
+    rows = [["One core"], [f"{len(os.sched_getaffinity(0))} cores"], ["Speed-up"]]
+    for tickets in bench.sets:
+        router, batch = trained_router(tickets.train), unlabelled(tickets.unseen)
+        predict, laps = partial(router.predict_many, batch), []
+        for _ in range(3 * ROUNDS):
+            with one_core():
+                alone = _seconds(predict)
+            laps.append((alone, _seconds(predict)))
+        one, many = (1e6 * median(column) / len(batch) for column in zip(*laps, strict=True))
+        for row, cell in zip(rows, (f"{one:.1f}", f"{many:.1f}", f"{one / many:.2f}"), strict=True):
+            row.append(cell)
+    note = (
+        "Wall-clock microseconds for each ticket, when `predict_many` is given the whole second "
+        f"half of a set: the median of {3 * ROUNDS} turns."
+    )
+    return [Table("On several cores", note, ["", *(one.name for one in bench.sets)], rows)]
 
 
 def estimators(bench: Bench) -> list[Table]:

@@ -22,7 +22,7 @@ class Index:
     """A hash table from keys to places above 0. Nothing is removed, so a place may be outdated.
 
     >>> index = Index(3)
-    >>> index.add(np.array([7, 7, 9], np.uint32), np.array([1, 2, 3]))
+    >>> index.add(np.array([7, 7, 90], np.uint32), np.array([1, 2, 3]))
     >>> sorted(index.find(np.array([7, 5], np.uint32)).tolist())
     [1, 2]
     """

@@ -58,6 +58,12 @@ def test_a_label_is_rejected_when_its_wait_ends_but_not_while_the_reader_is_behi
     assert (rejection["type"], rejection["source"]) == ("rejected", "record 1")
 
 
+def test_a_reader_that_is_behind_has_its_thresholds_by_the_end_of_the_batch():
+    router = Router()
+    router.engine.process(events(tickets(600)), behind=True)
+    assert router.status()["threshold"] is not None
+
+
 def test_an_export_sorted_by_queue_is_learned_as_well_as_a_shuffled_one():
     many, asked = list(tickets(3000, noise=0.4)), list(tickets(1000, 1, 0.4))
     shuffled, ordered = Router(), Router()

@@ -1,6 +1,7 @@
 """The Python interface, and explanations."""
 
 import math
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -95,6 +96,28 @@ def test_a_ticket_without_an_id_never_replaces_one_from_an_export():
 def test_a_bad_setting_is_named():
     with pytest.raises(SettingsError, match="target_precision"):
         Router(target_precision=2)
+
+
+@pytest.mark.parametrize("model", ["fused", "textbook", "multinomial"])
+def test_many_cores_predict_just_as_one_does(monkeypatch, model):
+    settings = {"model": model, "rules": [{"name": "r", "words": ["card"], "review": True}]}
+    asked = [t | {"subject": f"Re: {chr(0x4E00 + n * 4)}"} for n, t in enumerate(tickets(5000, 1))]
+    monkeypatch.setattr("stream_nb.threads.cores", lambda: 4)
+    spread = trained(**settings).predict_many(asked)  # All of its weights are still stale.
+    monkeypatch.setattr("stream_nb.threads.cores", lambda: 1)
+    assert spread == trained(**settings).predict_many(asked)
+    assert [prediction["id"] for prediction in spread] == [ticket["id"] for ticket in asked]
+
+
+def test_the_first_bad_ticket_of_many_is_named_and_no_thread_is_left(monkeypatch):
+    monkeypatch.setattr("stream_nb.threads.cores", lambda: 4)
+    asked, router, threads = [*tickets(5000)], trained(), threading.active_count()
+    asked[4500], asked[3000] = {}, {"text": ["no", "text"]}
+    with pytest.raises(BadRecord, match="ticket 3000"):
+        router.predict_many(asked)
+    with pytest.raises(BadRecord, match="ticket 1499"):
+        router.predict_many(asked[3001:] + MANY * 4)
+    assert threading.active_count() <= threads
 
 
 def test_threads_lose_nothing_and_get_their_own_answers():
