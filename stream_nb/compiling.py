@@ -45,7 +45,7 @@ def _step(function: F, **options: bool) -> F:
 
 
 def kernel(function: F) -> F:
-    """A function that Python calls: bounds checked, cached on disk, and free of the GIL."""
+    """A function that Python calls: bounds checked, and cached on disk."""
     # numba notices only changes to a kernel's own file. It names cache files after the function,
     # so a name that carries the imports' checksum keeps a changed callee from going unnoticed.
     digest = _source_digest(function.__module__.removeprefix("stream_nb."))

@@ -6,13 +6,43 @@ step deep in a kernel is translated once for each level above it. Only kernels e
 
 # mypy: allow-subclassing-any
 
-from typing import Any
+import ctypes
+from typing import Any, Final
 
+from llvmlite import binding
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
+
+from stream_nb.threads import SPREADING
+
+# numba's choice is to release the GIL always or never. Getting it back from a busy thread takes 5
+# ms, and many kernels run once for each ticket, so ours release it only while work is spread.
+binding.add_symbol("stream_nb_spreading", ctypes.addressof(SPREADING))
+_GIL: Final = """
+@stream_nb_spreading = external global i32
+declare ptr @PyEval_SaveThread()
+declare void @PyEval_RestoreThread(ptr)
+
+define linkonce_odr ptr @Maybe_SaveThread() {
+      %calls = load i32, ptr @stream_nb_spreading
+      %is_spread = icmp ne i32 %calls, 0
+      br i1 %is_spread, label %yes, label %no
+yes:  %thread = call ptr @PyEval_SaveThread()
+      ret ptr %thread
+no:   ret ptr null
+}
+
+define linkonce_odr void @Maybe_RestoreThread(ptr %thread) {
+      %was_saved = icmp ne ptr %thread, null
+      br i1 %was_saved, label %yes, label %no
+yes:  call void @PyEval_RestoreThread(ptr %thread)
+      ret void
+no:   ret void
+}
+"""
 
 
 class _StepCode(JITCodeLibrary):
@@ -27,6 +57,9 @@ class _StepCode(JITCodeLibrary):
 
 class _KernelCode(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
+        for name in ("SaveThread", "RestoreThread"):
+            self._final_module.get_function(f"PyEval_{name}").name = f"Maybe_{name}"
+        self._final_module.link_in(binding.parse_assembly(_GIL))
         # LLVM may then drop the arguments that a step does not use: most of a tuple of arrays.
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr":

@@ -1,5 +1,6 @@
-"""Spreading work over cores. Kernels release the GIL, so threads are enough."""
+"""Spreading work over cores. Meanwhile kernels release the GIL, so threads are enough."""
 
+import ctypes
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,9 @@ R = TypeVar("R")
 
 _MOST_THREADS: Final = 4  # About a quarter of predicting is Python, so more would only wait.
 _LEAST_EACH: Final = 2  # Parts for each thread, or starting it would not pay.
+
+SPREADING: Final = ctypes.c_int32()
+"""How many calls are spreading their work. Kernels read it."""
 
 
 def cores() -> int:
@@ -26,5 +30,9 @@ def side_by_side(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     threads = min(len(parts) // _LEAST_EACH, _MOST_THREADS, cores())
     if threads < 2:
         return [*map(work, parts)]
-    with ThreadPoolExecutor(threads, "stream-nb") as pool:
-        return [*pool.map(work, parts)]
+    SPREADING.value += 1
+    try:
+        with ThreadPoolExecutor(threads, "stream-nb") as pool:
+            return [*pool.map(work, parts)]
+    finally:
+        SPREADING.value -= 1

@@ -140,7 +140,7 @@ def test_a_delete_erases_the_name_of_its_segment():
 @pytest.mark.parametrize(
     ("count", "noise", "wrong", "said"),
     [
-        (40, 0, 0, "More labels will change that"),
+        (40, 0, 0, "too few predictions have been checked"),
         (3000, 0, 0.2, "Labels contradict each other"),
         (3000, 0.6, 0, "With a `target_precision` of"),
     ],

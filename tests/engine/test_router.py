@@ -1,6 +1,8 @@
 """The Python interface, and explanations."""
 
 import math
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -118,6 +120,20 @@ def test_the_first_bad_ticket_of_many_is_named_and_no_thread_is_left(monkeypatch
     with pytest.raises(BadRecord, match="ticket 1499"):
         router.predict_many(asked[3001:] + MANY * 4)
     assert threading.active_count() <= threads
+
+
+def test_kernels_keep_the_gil_unless_work_is_spread():
+    script = """
+import ctypes
+from stream_nb import compiling, threads
+holds = ctypes.pythonapi.PyGILState_Check
+holds.argtypes, holds.restype = [], ctypes.c_int
+ask = compiling.kernel(lambda: holds())
+threads.cores = lambda: 2
+print(ask(), threads.side_by_side(lambda _: ask(), range(4)), ask())
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.stdout == "1 [0, 0, 0, 0] 1\n", run.stderr
 
 
 def test_threads_lose_nothing_and_get_their_own_answers():
