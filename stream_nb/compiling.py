@@ -10,7 +10,7 @@ from typing import Any, Final, TypeVar, cast
 
 import numba
 
-from stream_nb.linking import KernelCache, KernelCompiler, Step, StepCompiler
+from stream_nb.linking import IS_LONG, KernelCache, KernelCompiler, Step, StepCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -87,6 +87,11 @@ def with_fixed_types(compiled: F) -> F:
         return entry_point(*arguments)
 
     return cast(F, call)
+
+
+def release_gil() -> None:
+    """Let other threads run during the next kernel call. That pays from about 0.3 ms on."""
+    IS_LONG.value = 1
 
 
 def is_cached(compiled: Any) -> bool:

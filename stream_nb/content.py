@@ -25,6 +25,7 @@ MAX_TEXT: Final = 4000
 MAX_SUBJECT: Final = 500
 MAX_VALUE: Final = 200
 MAX_FIELD_VALUES: Final = 500
+LARGE_BATCH: Final = 2**17  # Bytes. Other threads may run while a kernel reads so many.
 
 
 class Content(TypedDict):

@@ -1,4 +1,4 @@
-"""Work that numba need not do for our kernels. Only this file relies on numba's internals.
+"""Where our kernels depart from numba's ways. This file relies on its internals.
 
 By itself numba optimises every function with all that it calls, and makes machine code of it, so a
 step deep in a kernel is translated once for each level above it. Only kernels ever run.
@@ -16,21 +16,21 @@ from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 
-from stream_nb.threads import SPREADING
-
-# numba's choice is to release the GIL always or never. Getting it back from a busy thread takes 5
-# ms, and many kernels run once for each ticket, so ours release it only while work is spread.
-binding.add_symbol("stream_nb_spreading", ctypes.addressof(SPREADING))
+# numba's choice is to release the GIL always or never. Getting it back from a busy thread takes up
+# to 5 ms, which only a long call can afford. So ours release it if this is set, and clear it.
+IS_LONG: Final = ctypes.c_int32()
+binding.add_symbol("stream_nb_is_long", ctypes.addressof(IS_LONG))
 _GIL: Final = """
-@stream_nb_spreading = external global i32
+@stream_nb_is_long = external global i32
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 
 define linkonce_odr ptr @Maybe_SaveThread() {
-      %calls = load i32, ptr @stream_nb_spreading
-      %is_spread = icmp ne i32 %calls, 0
-      br i1 %is_spread, label %yes, label %no
-yes:  %thread = call ptr @PyEval_SaveThread()
+      %flag = load i32, ptr @stream_nb_is_long
+      %is_long = icmp ne i32 %flag, 0
+      br i1 %is_long, label %yes, label %no
+yes:  store i32 0, ptr @stream_nb_is_long
+      %thread = call ptr @PyEval_SaveThread()
       ret ptr %thread
 no:   ret ptr null
 }

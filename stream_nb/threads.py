@@ -1,6 +1,5 @@
-"""Spreading work over cores. Meanwhile kernels release the GIL, so threads are enough."""
+"""Spreading work over cores. Long kernel calls release the GIL, so threads are enough."""
 
-import ctypes
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +10,6 @@ R = TypeVar("R")
 
 _MOST_THREADS: Final = 4  # About a quarter of predicting is Python, so more would only wait.
 _LEAST_EACH: Final = 2  # Parts for each thread, or starting it would not pay.
-
-SPREADING: Final = ctypes.c_int32()
-"""How many calls are spreading their work. Kernels read it."""
 
 
 def cores() -> int:
@@ -30,9 +26,5 @@ def side_by_side(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     threads = min(len(parts) // _LEAST_EACH, _MOST_THREADS, cores())
     if threads < 2:
         return [*map(work, parts)]
-    SPREADING.value += 1
-    try:
-        with ThreadPoolExecutor(threads, "stream-nb") as pool:
-            return [*pool.map(work, parts)]
-    finally:
-        SPREADING.value -= 1
+    with ThreadPoolExecutor(threads, "stream-nb") as pool:
+        return [*pool.map(work, parts)]

@@ -7,8 +7,8 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import with_fixed_types
-from stream_nb.content import END, MAX_SUBJECT, MAX_TEXT, PART
+from stream_nb.compiling import release_gil, with_fixed_types
+from stream_nb.content import END, LARGE_BATCH, MAX_SUBJECT, MAX_TEXT, PART
 from stream_nb.mail import marking
 from stream_nb.mail.lines import LINE, LONGEST_SINGLE_LINE, MAX_LINES, Mail
 from stream_nb.mail.marking import NO_LABEL
@@ -117,6 +117,8 @@ class MailReader:
             buffer = np.empty(_ROOM * size, np.uint8)
         view = buffer.data
         view[:size] = contents
+        if size >= LARGE_BATCH:
+            release_gil()
         while (end := _mark(mail, self._memories, buffer, size, is_new, bucket)) < 0:
             learn_characters(contents.decode(errors="ignore"))
         return view[size:end].tobytes() if end else contents

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import is_cached, with_fixed_types
+from stream_nb.compiling import is_cached, release_gil, with_fixed_types
 from stream_nb.routing.bins import Bins, binned
 from stream_nb.routing.calibration import new_calibration
 from stream_nb.routing.disputes import new_disputes, new_search
@@ -44,6 +44,7 @@ log = logging.getLogger(__name__)
 Arrays = Mapping[str, NDArray[np.generic]]
 
 _QUEUES: Final = MOST_QUEUES + LANES  # Arrays by queue are this long; unused pages cost nothing.
+_MANY_STEPS: Final = 128
 _SHARES_AS_BYTES: Final = np.dtype((np.void, SHARES.itemsize))
 _NO_CONTRIBUTIONS: Final = np.zeros((0, 2))
 _ALLOW_ALL: Final = np.ones((1, 1), np.bool_)
@@ -163,6 +164,8 @@ class Routing:
 
     def _execute(self, work: Work, start: int) -> tuple[int, int, int]:
         scratch = self._room.scratch(self.state.tables.counts.usage.item(WIDTH))
+        if len(work.steps) - start >= _MANY_STEPS:
+            release_gil()
         return _execute(self.state, scratch, work, start)
 
     def _use(self, counts: Counts, sums: NDArray[np.int64]) -> None:

@@ -13,10 +13,11 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import inlined, kernel, step, with_fixed_types
+from stream_nb.compiling import inlined, kernel, release_gil, step, with_fixed_types
 from stream_nb.content import (
     COUNTED_ASIDE,
     END,
+    LARGE_BATCH,
     MARKS,
     MAX_FIELD_VALUES,
     MAX_SUBJECT,
@@ -306,6 +307,8 @@ class Tokeniser:
         if len(self._tokens) < (most := min(len(data), MAX_TOKENS * len(contents))):
             self._tokens = np.empty(2 * most, TOKEN)  # Only the pages in use take memory.
         first = np.zeros(len(contents) + 1, np.int64)
+        if len(data) >= LARGE_BATCH:
+            release_gil()
         try:
             _run(data, TABLE, first, self._tokens)
         except _NewCharacterError:

@@ -122,18 +122,17 @@ def test_the_first_bad_ticket_of_many_is_named_and_no_thread_is_left(monkeypatch
     assert threading.active_count() <= threads
 
 
-def test_kernels_keep_the_gil_unless_work_is_spread():
+def test_kernels_keep_the_gil_unless_a_call_is_said_to_be_long():
     script = """
 import ctypes
-from stream_nb import compiling, threads
+from stream_nb import compiling
 holds = ctypes.pythonapi.PyGILState_Check
 holds.argtypes, holds.restype = [], ctypes.c_int
 ask = compiling.kernel(lambda: holds())
-threads.cores = lambda: 2
-print(ask(), threads.side_by_side(lambda _: ask(), range(4)), ask())
+print(ask(), compiling.release_gil() or ask(), ask())
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert run.stdout == "1 [0, 0, 0, 0] 1\n", run.stderr
+    assert run.stdout == "1 0 1\n", run.stderr
 
 
 def test_threads_lose_nothing_and_get_their_own_answers():
