@@ -3,7 +3,7 @@
 Every public method takes `lock`, so any thread may call it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager, nullcontext
 from threading import Lock
 from typing import Any
@@ -282,6 +282,11 @@ class Engine:
         """Free the entries' memory. Every change must have been taken and stored."""
         with self.lock:
             self._parts.ledger.entries.release()
+
+    def pack_examples(self, packed: MutableMapping[str, bytes]) -> None:
+        """Let an engine that is never stored keep its examples there, which may be on disk."""
+        with self._settled() as parts:
+            parts.ledger.entries.pack_examples(packed)
 
     def has_unsaved_entries(self) -> bool:
         with self.lock:

@@ -4,15 +4,15 @@ The router's own ledger reads the records, so they mean here what they mean in `
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, Final
 
 from msgspec import Struct
 
 from stream_nb.errors import BadRecord
-from stream_nb.evaluation.spool import Spooled
+from stream_nb.evaluation.spool import Spool, Spooled, SpooledExamples
 from stream_nb.events import Event, Mode
-from stream_nb.ledger.entry import Entry
 from stream_nb.ledger.ledger import Ledger
 from stream_nb.results import Rejected, rejected
 from stream_nb.settings import Settings
@@ -90,14 +90,15 @@ def _split_of(row: Mapping[str, Any]) -> str | None:
 
 
 class _Ticket(Struct, gc=False):
-    entry: Entry
     case: Case
     place: int
 
 
 class _Collector:
-    def __init__(self, ignore_actors: Iterable[str]) -> None:
-        self.export = Export()
+    def __init__(
+        self, ignore_actors: Iterable[str], spool: Spool | None, examples: SpooledExamples
+    ) -> None:
+        self.export, self._spool, self._examples = Export(), spool, examples
         self._ledger = Ledger(Settings(ignore_actors=[*ignore_actors], max_queues=MOST_QUEUES))
         self._tickets: dict[int, _Ticket] = {}
         """By their entry's number, since a ticket can have several ids."""
@@ -108,6 +109,9 @@ class _Collector:
     def add(self, event: Event, held_out: bool) -> None:
         ledger, admitted = self._ledger, None
         event.mode = Mode.LEARN
+        if self._examples.is_due(event.content or b""):
+            ledger.entries.pack_examples(self._examples)
+        ledger.recall([event])
         try:
             ledger.apply(event, None)
         except BadRecord as error:
@@ -119,7 +123,9 @@ class _Collector:
                 self.export.reject(fact.rejection)
             elif fact.kind == "admitted" and entry.content is not None:
                 case = Case(entry.id, entry.content, entry.created_at, (), held_out)
-                self._tickets[entry.number] = _Ticket(entry, case, len(self._tickets) + 1)
+                if self._spool:
+                    case.stored = Spooled(self._spool, self._spool.add(entry.content))
+                self._tickets[entry.number] = _Ticket(case, len(self._tickets) + 1)
                 admitted, self._labels_since_ticket = entry, 0
             elif fact.kind in ("labelled", "corrected") and (name := ledger.label_of(entry)):
                 ticket = self._tickets[entry.number]
@@ -132,10 +138,8 @@ class _Collector:
                 self._labels_since_ticket += 1
 
     def finish(self) -> Export:
-        export, entries = self.export, self._ledger.entries.by_id
-        export.cases = [
-            t.case for t in self._tickets.values() if entries.get(t.entry.id) is t.entry
-        ]
+        export, kept = self.export, {entry.number for entry in self._ledger.entries.copies()}
+        export.cases = [ticket.case for number, ticket in self._tickets.items() if number in kept]
         export.labels_without_ticket = len(self._ledger.entries.labels)
         # A list of tickets followed by a list of labels does not tell when each label came.
         if 2 * self._labels_since_ticket > self._labels:
@@ -144,15 +148,18 @@ class _Collector:
         return export
 
 
-def collect(rows: Iterable[Row], ignore_actors: Iterable[str] = ()) -> Export:
+def collect(
+    rows: Iterable[Row], ignore_actors: Iterable[str] = (), spool: Spool | None = None
+) -> Export:
     """Join each ticket's first content to its labels, and leave out deleted tickets."""
-    collector = _Collector(ignore_actors)
-    for row, records in rows:
-        split = _split_of(row)
-        collector.export.has_split_column |= split is not None
-        for record in records:
-            if isinstance(record, Event):
-                collector.add(record, held_out=split in TEST_VALUES)
-            else:
-                collector.export.reject(record)
-    return collector.finish()
+    with closing(SpooledExamples()) as examples:
+        collector = _Collector(ignore_actors, spool, examples)
+        for row, records in rows:
+            split = _split_of(row)
+            collector.export.has_split_column |= split is not None
+            for record in records:
+                if isinstance(record, Event):
+                    collector.add(record, held_out=split in TEST_VALUES)
+                else:
+                    collector.export.reject(record)
+        return collector.finish()

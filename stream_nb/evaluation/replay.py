@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from functools import cache
 from itertools import chain
 from typing import Final
@@ -15,6 +16,7 @@ from stream_nb.errors import InputError
 from stream_nb.evaluation.export import Case
 from stream_nb.evaluation.metrics import NO_QUEUE, Outcomes
 from stream_nb.evaluation.schedule import Schedule, Step
+from stream_nb.evaluation.spool import SpooledExamples
 from stream_nb.events import Event
 from stream_nb.results import Alert
 from stream_nb.settings import Settings
@@ -118,13 +120,18 @@ class _Loop:
     def __init__(self, engine: Engine, replay: Replay, cases: Sequence[Case], view: View) -> None:
         self._engine, self._replay, self._cases, self._view = engine, replay, cases, view
         self._batch: list[Event] = []
+        self._examples = SpooledExamples()
+
+    def close(self) -> None:
+        self._examples.close()
 
     def send(self, steps: Iterable[Step], desk: Desk | None) -> None:
         for step in steps:
             case, label = self._cases[step.position], step.label
             if step.is_ticket:
-                ticket = Event(case.id, self._view(case.content), case.created_at)
-                self._batch.append(ticket)
+                if self._examples.is_due(shown := self._view(case.content)):
+                    self._engine.pack_examples(self._examples)
+                self._batch.append(ticket := Event(case.id, shown, case.created_at))
                 if not desk:
                     ticket.label, label = label, None
             if desk and label:
@@ -155,11 +162,11 @@ def route(
     replay, started = Replay(schedule.cases, queues), time.process_time()
     engine = Engine(settings.model_copy(update={"reasons": 0}), load)
     engine.top = TOP
-    loop = _Loop(engine, replay, schedule.cases, view)
-    loop.send(schedule.steps, desk)
-    status, replay.unknown_queues = engine.status(), engine.unknown_queues()
-    replay.reported_precision = status["precision"]
-    replay.advice = [line for line in status["advice"] if line not in replay.unknown_queues]
-    loop.send(_held_out(schedule), desk)
+    with closing(_Loop(engine, replay, schedule.cases, view)) as loop:
+        loop.send(schedule.steps, desk)
+        status, replay.unknown_queues = engine.status(), engine.unknown_queues()
+        replay.reported_precision = status["precision"]
+        replay.advice = [line for line in status["advice"] if line not in replay.unknown_queues]
+        loop.send(_held_out(schedule), desk)
     replay.seconds = time.process_time() - started
     return replay

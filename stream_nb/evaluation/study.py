@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import IO, Final
+from typing import Final
 
 from msgspec.structs import replace
 
@@ -38,7 +39,7 @@ from stream_nb.evaluation.report import (
     Scores,
 )
 from stream_nb.evaluation.schedule import LabelDelay, Order, plan
-from stream_nb.evaluation.spool import new_spool, spooled
+from stream_nb.evaluation.spool import Spool
 from stream_nb.evaluation.trial import Trial
 from stream_nb.settings import STORED, Settings
 from stream_nb.settings.inputs import FileSettings
@@ -84,13 +85,13 @@ class Study:
     """Hears of the replays that are done, and of the most that there can be."""
     _replays: int = 0
     _leaks: list[Leak] = field(default_factory=list)
-    _spool: IO[bytes] = field(default_factory=new_spool)
+    _spool: Spool = field(default_factory=Spool)
     _load: Callable[[str], RememberingEncoder] = field(
         default_factory=lambda: cache(RememberingEncoder)
     )
 
     def report(self) -> Report:
-        with self._spool:
+        with closing(self._spool):
             for settings in self._all_settings:
                 if settings.encoder:  # A bad name is known before the export is read.
                     self._load(settings.encoder)
@@ -103,7 +104,8 @@ class Study:
         automation, seconds = zip(*self._at_targets(trial, replay), strict=True)
         candidates = [*self._with_alphas(trial), *self._with_variants(trial)]
         comparisons = [*(one.scores for one in candidates), *self._textbook_with_alphas(trial)]
-        corrected, baselines = self._with_corrections_only(trial), list(self._baselines(trial))
+        # The tickets that wait in the last of these leave the most memory behind.
+        baselines, corrected = list(self._baselines(trial)), self._with_corrections_only(trial)
         outcomes = trial.scored_part(replay)
         recent = outcomes.only(slice(int((1 - RECENT_SHARE) * len(trial.scored)), None))
         # While it knows little, the router confuses every pair of queues.
@@ -143,14 +145,13 @@ class Study:
         return sorted({*TARGETS, self.settings.target_precision})
 
     def _read(self, settings: Settings) -> Trial:
-        export = collect(self.read_rows(self.path, settings), settings.ignore_actors)
+        export = collect(self.read_rows(self.path, settings), settings.ignore_actors, self._spool)
         if self.test_path is not None:
-            test = collect(self.read_rows(self.test_path, settings), settings.ignore_actors)
+            rows = self.read_rows(self.test_path, settings)
+            test = collect(rows, settings.ignore_actors, self._spool)
             if not test.cases:
                 raise InputError(f"{self.test_path} has no tickets; expected some to score")
             export.hold_out(test)
-        for case in export.cases:
-            case.stored = spooled(self._spool, case.content)
         named = [rule.queue for one in self._all_settings for rule in one.rules if rule.queue]
         named += [queue for one in self._all_settings for queue in one.descriptions]
         schedule = plan(export.cases, self.label_delay, self.order)

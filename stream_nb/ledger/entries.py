@@ -8,7 +8,7 @@ a waiting ticket leaves memory, and any other is packed: kept as bytes, in far l
 """
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, MutableMapping
 from copy import copy
 from itertools import chain
 from typing import Final
@@ -39,7 +39,7 @@ class Entries:
     def __init__(self) -> None:
         self.by_id: dict[str, Entry] = {}
         """Those that are objects."""
-        self.packed: dict[str, bytes] = {}
+        self.packed: MutableMapping[str, bytes] = {}
         """By id, as of the last commit. An entry that is also an object may since have changed."""
         self.by_alias: dict[str, tuple[str, ...]] = {}
         """The ids of the entries that have each alias. Mostly there is one."""
@@ -86,7 +86,7 @@ class Entries:
         Most that have none by this actor are left out.
         """
         self._enter(self.tickets.recall_labelled())
-        packed, name = self.packed.copy(), actor.encode(errors="replace")
+        packed, name = dict(self.packed), actor.encode(errors="replace")
         for ticket_id in self.by_id if packed else ():
             packed.pop(ticket_id, None)
         others = (decode_entry(data) for data in packed.values() if name in data)
@@ -108,6 +108,13 @@ class Entries:
             if entry.queue != NO_QUEUE or entry.content is None:
                 self.packed[entry.id] = pack_entry(entry)
         self.by_id.clear()
+
+    def pack_examples(self, packed: MutableMapping[str, bytes]) -> None:
+        """In place of `release`, if nothing is ever stored. It is always the same mapping."""
+        for entry in self.changed.values():
+            if entry.queue != NO_QUEUE:
+                packed[entry.id] = pack_entry(self.by_id.pop(entry.id))
+        self.packed, self.changed = packed, {}
 
     def _enter(self, entries: Iterable[Entry]) -> None:
         for entry in entries:

@@ -86,7 +86,7 @@ class Ledger:
 
     def recall(self, records: Sequence[Event | Rejected]) -> None:
         """Call before applying these: it recalls the entries that they may be about."""
-        if self.entries.tickets.shelf:
+        if self.entries.tickets.shelf or self.entries.packed:
             events = [record for record in records if isinstance(record, Event)]
             aliases = [alias for event in events if event.aliases for alias in event.aliases]
             self.entries.recall([event.id for event in events] + aliases)

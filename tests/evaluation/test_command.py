@@ -183,16 +183,23 @@ def test_the_labels_are_those_that_train_learns(make_tickets, report_of, tmp_pat
 
 
 def test_a_large_export_waits_on_disk_and_scores_the_same(
-    make_tickets, report_of, evaluate, write, monkeypatch, tmp_path
+    make_tickets, evaluate, write, monkeypatch, tmp_path
 ):
-    tickets = make_tickets(300)
-    in_memory = report_of(tickets)
+    tickets = [*sample.events(600), *make_tickets(100)]
+    tickets += [
+        {"id": tickets[0]["id"], "deleted": True},
+        tickets[-50],
+        tickets[-60] | {"text": "Other"},
+    ]
+    file = write(tickets)
+    in_memory = evaluate(file, "--json").stdout
+    assert json.loads(in_memory)["method"]["rejected"] == 1
     monkeypatch.setattr(spool, "IN_MEMORY", 1000)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    assert report_of(tickets) == in_memory
+    assert evaluate(file, "--json").stdout == in_memory
     assert not list(tmp_path.iterdir())
     tmp_path.rmdir()
-    assert "set TMPDIR" in evaluate(write(tickets)).stderr
+    assert "set TMPDIR" in evaluate(file).stderr
 
 
 def test_markup_and_control_codes_stay_text_in_the_terminal(make_tickets, evaluate, write):
