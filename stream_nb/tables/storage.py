@@ -1,7 +1,7 @@
 """The memory behind a count table: making it, making room in it, and reading it whole.
 
 The index and the pool grow apart, and the pool is compacted in place, so that a table is seldom in
-memory twice. Compacting drops the features whose counts are all zero. The cost of all this is
+memory twice. A new index leaves out the features whose counts are all zero. The cost of all this is
 spread over the additions that filled the table.
 """
 
@@ -77,27 +77,40 @@ def _size(counts: Counts, row: int) -> int:
 
 
 @kernel
-def _measure(counts: Counts, features: int) -> tuple[int, int]:
-    """Return the cells of the live rows, and those that more features may need."""
-    live = HEADER
+def _measure(counts: Counts, features: int) -> tuple[int, int, int]:
+    """Return the live features, the cells that all need, and those that more features may need."""
+    live, cells = 0, HEADER * (1 + counts.usage[SLOTS_USED])
     for slot in counts.slots:
-        live += _size(counts, slot.row) * (header(counts, slot.row, FILLED) != 0)
-    return live, _worst_case(counts.usage[WIDTH], features + 1)
+        is_live = header(counts, slot.row, FILLED) != 0
+        live += is_live
+        cells += (_size(counts, slot.row) - HEADER) * is_live
+    return live, cells, _worst_case(counts.usage[WIDTH], features + 1)
 
 
 @kernel
 def _index(entries: NDArray[np.void], counts: Counts) -> None:
     for entry in entries:
-        if entry.row != NO_ROW:
+        if header(counts, entry.row, FILLED):
             slot = counts.slots[slot_of(counts, entry.key)]
             slot.key, slot.row = entry.key, entry.row
 
 
 @kernel
-def _close_gaps(entries: NDArray[np.void], counts: Counts) -> None:
+def _list_rows(counts: Counts, places: NDArray[np.int64]) -> None:
+    """Give each feature one number, which sorts by its row and tells its slot."""
+    listed = 0
+    for slot in range(len(counts.slots)):
+        if counts.slots[slot].row != NO_ROW:
+            places[listed] = counts.slots[slot].row * len(counts.slots) + slot
+            listed += 1
+
+
+@kernel
+def _move_rows(places: NDArray[np.int64], counts: Counts) -> None:
     """Move rows to the start of the pool, given in the pool's order. Mostly spare ones shrink."""
     cells, used, end = counts.cells, counts.usage[CELLS_USED], HEADER
-    for entry in entries:
+    for place in places:
+        entry = counts.slots[place & len(counts.slots) - 1]
         row, live = entry.row, 0
         for at in range(header(counts, row, SPAN)):
             live += has_counts(counts, row, at)
@@ -113,10 +126,19 @@ def _close_gaps(entries: NDArray[np.void], counts: Counts) -> None:
     counts.usage[CELLS_USED] = end
 
 
-def _with_slots(counts: Counts, entries: NDArray[np.void], features: int) -> Counts:
-    needed = int(_GROWTH * (counts.usage[SLOTS_USED] + features) / _FULLEST)
+def _close_gaps(counts: Counts, more: int) -> Counts:
+    counts, places = _with_cells(counts, more), np.empty(counts.usage[SLOTS_USED], np.int64)
+    _list_rows(counts, places)
+    places.sort()
+    _move_rows(places, counts)
+    return _with_cells(counts, more)
+
+
+def _with_slots(counts: Counts, live: int, features: int) -> Counts:
+    needed, entries = int(_GROWTH * (live + features) / _FULLEST), counts.slots
     counts = counts._replace(slots=np.zeros(max(_LEAST_SLOTS, 1 << needed.bit_length()), SLOT))
     _index(entries, counts)
+    counts.usage[SLOTS_USED] = live
     return counts
 
 
@@ -132,23 +154,18 @@ def _with_cells(counts: Counts, more: int) -> Counts:
 
 def compacted(counts: Counts, features: int = 0) -> Counts:
     """Like `with_room`, and with nothing left of the features that are gone."""
-    more = _measure(counts, features)[1]
-    counts = _with_cells(counts, more)
-    entries = counts.slots[counts.slots["row"] != NO_ROW]
-    entries = entries[counts.cells[entries["row"] + FILLED] != 0]
-    entries = entries[entries["row"].argsort()]
-    _close_gaps(entries, counts)
-    counts.usage[SLOTS_USED] = len(entries)
-    return _with_cells(_with_slots(counts, entries, features), more)
+    live, _, more = _measure(counts, features)
+    return _close_gaps(_with_slots(counts, live, features), more)
 
 
 def with_room(counts: Counts, features: int) -> Counts:
     """The table to use in place of this one. `has_room` is true of it, and will be for a while."""
-    live, more = _measure(counts, features)
-    if live < _LEAST_LIVE * counts.usage[CELLS_USED]:
-        return compacted(counts, features)
-    if counts.usage[SLOTS_USED] + features > _FULLEST * len(counts.slots):
-        counts = _with_slots(counts, counts.slots, features)
+    live, cells, more = _measure(counts, features)
+    indexed = counts.usage[SLOTS_USED]
+    if indexed + features > _FULLEST * len(counts.slots) or 2 * live < indexed:
+        counts = _with_slots(counts, live, features)
+    if cells < _LEAST_LIVE * counts.usage[CELLS_USED]:
+        return _close_gaps(counts, more)
     return _with_cells(counts, more)
 
 
