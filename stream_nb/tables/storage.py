@@ -38,7 +38,9 @@ _LEAST_CELLS: Final = 1 << 22
 _FULLEST: Final = 0.625  # Of the slots. Beyond that, looking for an absent key takes long.
 _LEAST_LIVE: Final = 0.8  # Of the pool's used part.
 _GROWTH: Final = 1.25  # From one look at how much is live to the next.
-_RESERVE: Final = 4  # Memory that was never written is not resident, so this costs only addresses.
+# Cells beyond the need, once a table has outgrown the least. Memory that was never written is not
+# resident, so they cost only addresses.
+_RESERVE: Final = 1 << 26
 
 
 def counts_from(slots: Any, cells: Any, usage: Any) -> Counts:
@@ -143,11 +145,12 @@ def _with_slots(counts: Counts, live: int, features: int) -> Counts:
 
 
 def _with_cells(counts: Counts, more: int) -> Counts:
-    """`cells` is the start of a longer array, which is replaced if it is too short or too long."""
+    """`cells` is the start of a pool, which is replaced if it is too short or has emptied."""
     used, pool = counts.usage[CELLS_USED], counts.cells.base
     length = max(_LEAST_CELLS, int(_GROWTH * used) + 2 * more)
-    if not (isinstance(pool, np.ndarray) and length <= len(pool) <= 2 * _RESERVE * length):
-        pool = np.zeros(_RESERVE * length, counts.cells.dtype)
+    if not (isinstance(pool, np.ndarray) and len(counts.cells) // 2 <= length <= len(pool)):
+        reserve = 0 if length == _LEAST_CELLS else length + _RESERVE
+        pool = np.zeros(length + reserve, counts.cells.dtype)
         pool[:used] = counts.cells[:used]
     return counts_from(counts.slots, pool[:length], counts.usage)
 
