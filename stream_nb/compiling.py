@@ -1,5 +1,6 @@
 """The one way that kernels are compiled and cached."""
 
+import logging
 import re
 import zlib
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from typing import Any, Final, TypeVar, cast
 import numba
 
 from stream_nb.linking import IS_LONG, KernelCache, KernelCompiler, Step, StepCompiler
+
+log = logging.getLogger(__name__)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -83,6 +86,8 @@ def with_fixed_types(compiled: F) -> F:
     def call(*arguments: Any) -> Any:
         nonlocal entry_point
         if entry_point is None:
+            if not _is_cached(compiled):
+                _announce_compiling()
             entry_point = cast(Any, compiled).compile(tuple(map(numba.typeof, arguments)))
         return entry_point(*arguments)
 
@@ -94,7 +99,12 @@ def release_gil() -> None:
     IS_LONG.value = 1
 
 
-def is_cached(compiled: Any) -> bool:
+@cache
+def _announce_compiling() -> None:
+    log.info("Compiling for this machine. That takes under a minute, and is kept for later runs.")
+
+
+def _is_cached(compiled: Any) -> bool:
     """Whether a kernel will load from disk, rather than compile."""
     folder = compiled.stats.cache_path
     return bool(folder) and any(Path(folder).glob(f"*{compiled.py_func.__qualname__}-*.nbc"))

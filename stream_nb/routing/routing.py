@@ -1,18 +1,16 @@
 """The model of one thing predicted: its arrays, and the way from a plan to the kernel."""
 
-import logging
 import threading
 import unicodedata
 import zlib
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Final
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_nb.compiling import is_cached, release_gil, with_fixed_types
+from stream_nb.compiling import release_gil, with_fixed_types
 from stream_nb.routing.bins import Bins, binned
 from stream_nb.routing.calibration import new_calibration
 from stream_nb.routing.disputes import new_disputes, new_search
@@ -39,8 +37,6 @@ from stream_nb.text.characters import TABLE
 from stream_nb.text.features import FEATURE, FEATURES_VERSION, MAX_FEATURES, SEEN_SLOTS, UNSEEN
 from stream_nb.text.tokens import Tokeniser
 
-log = logging.getLogger(__name__)
-
 Arrays = Mapping[str, NDArray[np.generic]]
 
 _QUEUES: Final = MOST_QUEUES + LANES  # Arrays by queue are this long; unused pages cost nothing.
@@ -57,12 +53,6 @@ class Fit(msgspec.Struct):
     terms: list[str]
     weights: list[float]
     curvature: list[list[float]]
-
-
-@cache
-def _announce_compiling() -> None:
-    if not is_cached(execute):
-        log.info("Compiling for this machine. That takes under a minute, and happens once.")
 
 
 def _new_tables() -> Tables:
@@ -135,7 +125,6 @@ class Routing:
 
         Several threads may run plans at once, if those only predict and have no vectors.
         """
-        _announce_compiling()
         contents = [binned(c, self._bins) for c in plan.contents] if self._bins else plan.contents
         batch, answers = self._room.tokenise(contents), np.zeros(plan.answers, ANSWER)
         steps = np.frombuffer(bytearray().join(plan.steps), STEP)
