@@ -39,10 +39,7 @@ SECTIONS: Final = {
     "soak": "memory.soak",
 }
 # What docs/performance.md holds.
-_DEFAULT: Final = (
-    *("throughput", "encoder", "encoder-growth", "files"),
-    *("start-up", "http", "kafka", "memory"),
-)
+_DEFAULT: Final = ("throughput", "cores", "encoder", "files", "http", "kafka", "memory")
 _PACKAGES: Final = ("stream-nb", "numba", "numpy", "scikit-learn", "river", "vowpalwabbit")
 
 
