@@ -191,7 +191,8 @@ def test_a_member_knows_its_topic_before_it_joins(default_deployment):
     consumer = session.consumer(default_deployment.topics.router_group)
     consumer.subscribe(topic)
     assert consumer._consumer._cluster.partitions_for_topic(topic) == {0}
-    assert eventually(lambda: (consumer.poll(1, 0.01), consumer.reassigned())[1]) == [(topic, 0)]
+    consumer.poll(1, 30)  # One long poll: the library repeats a join that ends between two.
+    assert consumer.reassigned() == [(topic, 0)]
     assert consumer.membership().generation_id == 1
 
 
