@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from statistics import median
-from typing import Final, TypeVar
+from typing import Final
 
 from benchmarks import synthetic
 from benchmarks.bench import Bench, Table, one_core
@@ -24,15 +24,15 @@ STORED: Final = 1_000_000
 QUEUES: Final = (100, 1000)
 EXAMPLES_OF_QUEUES: Final = 30_000
 
-T = TypeVar("T")
-
 
 def _batches(tickets: Iterator[Ticket], size: int) -> Iterator[list[Ticket]]:
     while batch := list(islice(tickets, size)):
         yield batch
 
 
-def _microseconds(work: Callable[[Sequence[T]], object], batches: Iterable[Sequence[T]]) -> float:
+def _microseconds[T](
+    work: Callable[[Sequence[T]], object], batches: Iterable[Sequence[T]]
+) -> float:
     laps = []
     for batch in batches:
         start = time.process_time()

@@ -51,7 +51,7 @@ def _each(call: Callable[[Any], Any]) -> Work:
 
 
 def _each_labelled(call: Callable[[Any, str], Any]) -> Work:
-    return lambda inputs, labels: list(map(call, inputs, labels))
+    return lambda inputs, labels: list(map(call, inputs, labels, strict=True))
 
 
 def _batch_jobs(tickets: TicketSet) -> Iterator[Job]:
@@ -89,7 +89,7 @@ def _single_jobs(tickets: TicketSet) -> Iterator[Job]:
     theirs = _each(river.predict_one)
 
     def learn_each(batch: list[Ticket], labels: list[str]) -> list[None]:
-        nothing = list(map(learner.learn_one, batch, labels))
+        nothing = list(map(learner.learn_one, batch, labels, strict=True))
         learner.predict_one("")  # Counting is put off until something needs it.
         return nothing
 

@@ -29,7 +29,7 @@ class Laps:
     answered: int = 0
 
     def score(self, predicted: Iterable[Any], labels: Sequence[str]) -> None:
-        self.right += sum(map(eq, predicted, labels))
+        self.right += sum(map(eq, predicted, labels, strict=True))
         self.answered += len(labels)
 
     def cell(self) -> str:

@@ -1,12 +1,12 @@
 # Build from the project's root:  docker build -f docker/Dockerfile -t stream-nb .
-FROM python:3.12-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY stream_nb stream_nb
 COPY connectors connectors
 RUN python -m venv /opt/stream-nb && /opt/stream-nb/bin/pip install --no-cache-dir ".[confluent,registry]"
 
-FROM python:3.12-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --create-home stream-nb && install -d -o stream-nb /state
 COPY --from=build /opt/stream-nb /opt/stream-nb
 COPY docker/healthcheck.py /opt/stream-nb/healthcheck.py

@@ -22,7 +22,7 @@ x-worker: &worker
 
 services:
   kafka:
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.4.0
     ports: ["127.0.0.1:9092:9092"]
     environment:
       KAFKA_NODE_ID: 1

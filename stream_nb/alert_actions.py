@@ -20,7 +20,7 @@ class UnknownAlert(SettingsError):
     pass
 
 
-def tickets_of(router: "Router", alert_id: str) -> list[str]:
+def tickets_of(router: Router, alert_id: str) -> list[str]:
     """The stored tickets that an alert counted, then later ones with its term and no label yet."""
     ids = router.engine.alert_tickets(alert_id)
     if ids is None:
@@ -55,16 +55,16 @@ def with_terms(muted: Sequence[str], terms: Sequence[str], mute: bool) -> list[s
     return list(found.values())
 
 
-def mute(service: "Service", terms: Sequence[str]) -> list[str]:
+def mute(service: Service, terms: Sequence[str]) -> list[str]:
     """Return all the terms that are muted now."""
     return _store(service, terms, mute=True)
 
 
-def unmute(service: "Service", terms: Sequence[str]) -> list[str]:
+def unmute(service: Service, terms: Sequence[str]) -> list[str]:
     return _store(service, terms, mute=False)
 
 
-def _store(service: "Service", terms: Sequence[str], mute: bool) -> list[str]:
+def _store(service: Service, terms: Sequence[str], mute: bool) -> list[str]:
     with _muting:
         muted = with_terms(service.router.settings.mute, terms, mute)
         service.change(SettingsChange({"mute": muted}))

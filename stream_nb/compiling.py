@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Final, TypeVar, cast
+from typing import Any, Final, cast
 
 import numba
 
@@ -15,7 +15,6 @@ from stream_nb.linking import IS_LONG, KernelCache, KernelCompiler, Step, StepCo
 
 log = logging.getLogger(__name__)
 
-F = TypeVar("F", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent
 _IMPORT = re.compile(r"^from stream_nb\.([\w.]+) import ([\w, ]*)", re.MULTILINE)
@@ -42,12 +41,12 @@ def _source_digest(module: str) -> int:
     return zlib.crc32(f"{source}{imported}".encode())
 
 
-def _step(function: F, **options: bool) -> F:
+def _step[F: Callable[..., Any]](function: F, **options: bool) -> F:
     all_options = {**_OPTIONS, "no_cpython_wrapper": True, **options}
     return cast(F, Step(function, targetoptions=all_options, pipeline_class=StepCompiler))
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """A function that Python calls: bounds checked, and cached on disk."""
     # numba notices only changes to a kernel's own file. It names cache files after the function,
     # so a name that carries the imports' checksum keeps a changed callee from going unnoticed.
@@ -60,22 +59,22 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def step(function: F) -> F:
+def step[F: Callable[..., Any]](function: F) -> F:
     """A function that only kernels call, bounds checked."""
     return _step(function, boundscheck=True)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A step that is called for every byte or feature, where a call would cost more than it."""
     return _step(function, boundscheck=True, forceinline=True)
 
 
-def vectorised(function: F) -> F:
+def vectorised[F: Callable[..., Any]](function: F) -> F:
     """A step that loops over whole slices. It indexes nothing by data, so it has no checks."""
     return _step(function, boundscheck=False, forceinline=True)
 
 
-def with_fixed_types(compiled: F) -> F:
+def with_fixed_types[F: Callable[..., Any]](compiled: F) -> F:
     """A kernel for a caller whose arguments always have the same types.
 
     numba works out the types on every call, which for nested tuples of arrays takes longer than

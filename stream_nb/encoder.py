@@ -34,6 +34,7 @@ _TOKENISER: Final = "tokenizer.json"
 _POOLING: Final = "1_Pooling/config.json"
 _MODULES: Final = "modules.json"
 _POOLED: Final = "sentence_embedding"
+_LONGEST_WAIT: Final = 86_400  # Seconds.
 _POOLINGS: Final[dict[str, Callable[[Numbers], Numbers]]] = {
     "cls_token": lambda tokens: tokens[0],
     "lasttoken": lambda tokens: tokens[-1],
@@ -49,7 +50,13 @@ def _model_in(folder: Path) -> Path | None:
 
 def _folder_of(name: str) -> Path:
     """A model that was downloaded once is used as it is, with no network."""
-    from huggingface_hub import errors, list_repo_files, snapshot_download, try_to_load_from_cache
+    from huggingface_hub import (
+        constants,
+        errors,
+        list_repo_files,
+        snapshot_download,
+        try_to_load_from_cache,
+    )
 
     if Path(name).is_dir():
         return Path(name)
@@ -57,6 +64,8 @@ def _folder_of(name: str) -> Path:
         cached = try_to_load_from_cache(name, _TOKENISER)
         if isinstance(cached, str) and _model_in(Path(cached).parent):
             return Path(cached).parent
+    # Behind a mirror this may be set to years, which overflows the HTTP client's wait to connect.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     try:
         listed = list_repo_files(name)
         model = next((f"{file}*" for file in _MODELS if file in listed), _TOKENISER)

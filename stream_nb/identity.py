@@ -114,7 +114,9 @@ def _is_typo(one: str, other: str) -> bool:
 
 def _shared_ends(one: str, other: str) -> int:
     """How many characters two texts have in common at their starts and at their ends."""
-    return sum(sum(takewhile(bool, map(eq, one[::way], other[::way]))) for way in (1, -1))
+    return sum(
+        sum(takewhile(bool, map(eq, one[::way], other[::way], strict=False))) for way in (1, -1)
+    )
 
 
 def _runs(text: str) -> set[str]:

@@ -1,9 +1,7 @@
 """What a helpdesk and notifications offer to the process that hosts them, and to its pages."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, Protocol
-
-from typing_extensions import TypedDict
+from typing import Literal, Protocol, TypedDict
 
 from stream_nb.errors import StreamNBError
 from stream_nb.results import Result

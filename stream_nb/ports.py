@@ -73,7 +73,7 @@ class Service(Protocol):
     """A running router as the HTTP front end sees it. Any thread may call it."""
 
     @property
-    def router(self) -> "Router":
+    def router(self) -> Router:
         """For predicting and looking; never for writing."""
 
     @property

@@ -1,8 +1,6 @@
 """Results out, and the views that the router gives of itself. All are plain JSON data."""
 
-from typing import Any, Final, Literal, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Any, Final, Literal, NotRequired, TypedDict
 
 Decision = Literal["auto", "review", "unknown"]
 Why = Literal[

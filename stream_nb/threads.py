@@ -3,10 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Final, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Final
 
 _MOST_THREADS: Final = 4  # About a quarter of predicting is Python, so more would only wait.
 _LEAST_EACH: Final = 2  # Parts for each thread, or starting it would not pay.
@@ -17,7 +14,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def side_by_side(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+def side_by_side[T, R](work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """As `map`. No thread outlives the call, and the error of the earliest part is raised.
 
     >>> side_by_side(abs, range(-5, 0))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-def apply_files(runner: "Runner", files: Sequence[str], settings: Settings, mode: Mode) -> None:
+def apply_files(runner: Runner, files: Sequence[str], settings: Settings, mode: Mode) -> None:
     from stream_nb_connectors.files import read_files
     from stream_nb_connectors.files.writing import JsonLines
 
@@ -28,7 +28,7 @@ def apply_files(runner: "Runner", files: Sequence[str], settings: Settings, mode
     already_told = runner.router.engine.unknown_queues()
     write = JsonLines(sys.stdout.buffer)
 
-    def sink(results: Sequence["Answered"]) -> None:
+    def sink(results: Sequence[Answered]) -> None:
         write(results)
         others = [result["type"] for result in results if type(result) is dict]
         kinds.update(others, prediction=len(results) - len(others))

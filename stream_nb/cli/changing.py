@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from stream_nb.runner import Runner
 
 
-def _runner(settings: Settings) -> "Runner":
+def _runner(settings: Settings) -> Runner:
     from stream_nb.runner import Runner
     from stream_nb.store.files import require_model
 

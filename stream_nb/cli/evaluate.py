@@ -39,7 +39,7 @@ def _label_delay(value: str) -> int | timedelta:
     try:
         if not value[-1:].isdigit():
             return TypeAdapter[timedelta](Duration).validate_python(value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise click.BadParameter("expected a number of tickets, such as 200, or a time, such as 2d")
 
@@ -91,7 +91,7 @@ def command(
     file: str,
     test: str | None,
     label_delay: int | timedelta | None,
-    order: "Order | None",
+    order: Order | None,
     alphas: tuple[str, ...],
     variants: tuple[Path, ...],
     as_json: bool,
@@ -163,14 +163,14 @@ def _laid_over(settings: Settings, path: Path) -> Settings:
         raise SettingsError(f"{path}: {error}") from None
 
 
-def _read_rows(path: str, settings: Settings) -> Iterator["Row"]:
+def _read_rows(path: str, settings: Settings) -> Iterator[Row]:
     from stream_nb_connectors.files import read_rows
 
     with progress_bar("Reading", shown=settings.log_format == "text") as progress:
         yield from read_rows(path, settings, Mode.LEARN, progress)
 
 
-def _show(report: "Report", as_json: bool) -> None:
+def _show(report: Report, as_json: bool) -> None:
     if as_json:
         sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
         return

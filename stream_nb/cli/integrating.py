@@ -62,7 +62,7 @@ def integrations_of(service: Service, settings: Settings) -> _Integrations | Non
 
 @contextmanager
 def integrated(
-    runner: "Runner", settings: Settings, finish: bool = True
+    runner: Runner, settings: Settings, finish: bool = True
 ) -> Iterator[_Integrations | None]:
     """Deliver in the background of one process. With `finish`, send what is due at the end."""
     if (integrations := integrations_of(runner, settings)) is None:

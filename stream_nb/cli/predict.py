@@ -72,7 +72,7 @@ def _check_output(output: Path, files: Sequence[str]) -> None:
         raise click.UsageError("--output names an input file, which it would replace")
 
 
-def _predict_text(router: "Router", text: str, settings: Settings) -> None:
+def _predict_text(router: Router, text: str, settings: Settings) -> None:
     from stream_nb.inputs import Decoder
     from stream_nb_connectors.files.writing import JsonLines
 
@@ -85,7 +85,7 @@ def _predict_text(router: "Router", text: str, settings: Settings) -> None:
 
 
 def _predict_files(
-    router: "Router", files: Sequence[str], output: Path | None, settings: Settings
+    router: Router, files: Sequence[str], output: Path | None, settings: Settings
 ) -> None:
     from stream_nb_connectors.files import read_files
     from stream_nb_connectors.files.writing import JsonLines, replacing, write_sheet
@@ -106,7 +106,7 @@ def _predict_files(
 
 
 def _predict_rows(
-    router: "Router", files: Sequence[str], settings: Settings, progress: Callable[[int, int], None]
+    router: Router, files: Sequence[str], settings: Settings, progress: Callable[[int, int], None]
 ) -> Iterator[tuple[Mapping[str, Any], Result]]:
     from stream_nb_connectors.files import read_rows
 

@@ -32,7 +32,7 @@ def progress_bar(description: str, *, shown: bool = True) -> Iterator[Callable[[
         yield report
 
 
-def _new_bar() -> "Progress":
+def _new_bar() -> Progress:
     from rich.console import Console
     from rich.progress import Progress
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def looking_at(settings: Settings, ledger: bool = True) -> Iterator["Router"]:
+def looking_at(settings: Settings, ledger: bool = True) -> Iterator[Router]:
     """A router that is not to be changed. Without `ledger` it can only predict and show queues.
 
     The text of waiting tickets can be read until the block ends. Keep the block short, since a
@@ -39,7 +39,7 @@ def looking_at(settings: Settings, ledger: bool = True) -> Iterator["Router"]:
         yield router
 
 
-def read_router(settings: Settings, ledger: bool = False) -> "Router":
+def read_router(settings: Settings, ledger: bool = False) -> Router:
     """As `looking_at`, for a command that needs no waiting ticket's text."""
     with looking_at(settings, ledger) as router:
         return router

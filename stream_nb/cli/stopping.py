@@ -5,12 +5,10 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import click
 
 _log = logging.getLogger(__name__)
-_Item = TypeVar("_Item")
 
 
 class _Interrupted(BaseException):
@@ -23,7 +21,7 @@ class Stop:
         """The signal that asked for the stop, once one has."""
         self._is_waiting = False
 
-    def between(self, items: Iterable[_Item]) -> Iterator[_Item]:
+    def between[Item](self, items: Iterable[Item]) -> Iterator[Item]:
         """Yield items until a stop is asked for, which also ends the wait for the next one."""
         try:
             self._is_waiting = True

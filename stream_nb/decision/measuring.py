@@ -80,4 +80,4 @@ class Measuring:
         """The share of the tickets that would reach the threshold of another target."""
         tickets = self.by_level.sum(axis=(1, 2))
         level = estimates.lowest_safe_level(self.by_level, self.rate.cautious, target)
-        return float(tickets[level:].sum() / max(1, tickets.sum()))
+        return float(tickets[level:].sum() / max(1, int(tickets.sum())))

@@ -5,7 +5,7 @@ An outcome holds its ticket's present label, so a correction or an undo leaves n
 
 import struct
 from collections.abc import Mapping
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ OUTCOME: Final = np.dtype(
 _OUTCOME: Final = struct.Struct(f"<hhBBBIi{2 * SLOTS}s")
 _LABEL: Final = struct.Struct("<h")
 
-Tally = NDArray[np.int16]
+Tally = NDArray[np.signedinteger[Any]]
 """Its last two axes are the kind (a rehearsal counts as SEEN), and right or wrong.
 
 Even the sum of all is at most KEPT."""

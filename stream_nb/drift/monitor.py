@@ -58,7 +58,7 @@ class Head(msgspec.Struct):
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (ValueError, struct.error, msgspec.DecodeError):
+    except ValueError, struct.error, msgspec.DecodeError:
         raise StateError("the drift state is damaged; restore the state from a backup") from None
 
 

@@ -130,7 +130,7 @@ class Answering:
         queues, chances = (column[:: self._width].tolist() for column in self._work.top)
         segments = self._verdicts["segments"].view(_SEGMENTS_AS_BYTES).ravel().tolist()
         columns = queues, chances, self._decisions, self._whys, repeat(0), segments
-        said = [*map(StoredPrediction, *columns)]
+        said = [*map(StoredPrediction, *columns, strict=False)]
         for answer, demand in self._ruled.items():
             said[answer].rule = demand.rule
         return said

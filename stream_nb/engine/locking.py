@@ -5,12 +5,12 @@ import threading
 import weakref
 from typing import Final
 
-_LOCKS: Final["weakref.WeakSet[threading.RLock]"] = weakref.WeakSet()
+_LOCKS: Final[weakref.WeakSet[threading.RLock]] = weakref.WeakSet()
 _FORKING: Final = threading.Lock()
-_held: list["threading.RLock"] = []
+_held: list[threading.RLock] = []
 
 
-def new_lock() -> "threading.RLock":
+def new_lock() -> threading.RLock:
     lock = threading.RLock()
     with _FORKING:
         _LOCKS.add(lock)

@@ -357,7 +357,7 @@ class Pipeline:
     def _note_test(self, entry: Entry | None, answer: int, label: int) -> None:
         self._agenda.append(Tested(entry, answer, label, len(self._ledger.queues.names)))
 
-    _HANDLERS: ClassVar[dict[Kind, Callable[["Pipeline", Entry, Event], None]]] = {
+    _HANDLERS: ClassVar[dict[Kind, Callable[[Pipeline, Entry, Event], None]]] = {
         "admitted": _admitted,
         "resent": _resent,
         "emitted": _emitted,

@@ -72,12 +72,11 @@ def to_structs(block: Block) -> list[Predicted]:
     queues, chances, width = block.queues.tolist(), block.chances.tolist(), block.width
     names = block.names or [""]
     labels = [names[queue] for queue in queues]
-    candidates = list(map(Listed, labels, chances))
+    candidates = list(map(Listed, labels, chances, strict=True))
     tops = [candidates[at : at + width] for at in range(0, len(queues), width)]
     best = labels[::width], chances[::width]
-    predictions = list(
-        map(Predicted, block.ids, *best, block.decisions, block.whys, tops, block.versions)
-    )
+    columns = block.ids, *best, block.decisions, block.whys, tops, block.versions
+    predictions = list(map(Predicted, *columns, strict=True))
     if -1 in (lasts := queues[width - 1 :: width]):
         for at, last in enumerate(lasts):
             if last < 0:

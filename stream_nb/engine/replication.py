@@ -136,7 +136,7 @@ class Replication:
                 parts.routing.meanings.embedding.follow_whitening()
             if counters := changes.learner.get(_COUNTERS):
                 self._adopt_counters(decode(counters, type=_Counters))
-        except (msgspec.DecodeError, TypeError, ValueError):
+        except msgspec.DecodeError, TypeError, ValueError:
             raise StateError("the stored model is damaged, or from a newer version") from None
         parts.watching.adopt({k: v for k, v in changes.learner.items() if k != _COUNTERS})
         if model:

@@ -29,7 +29,7 @@ class Watching:
         self._is_leading = False
 
     @property
-    def monitor(self) -> "DriftMonitor":
+    def monitor(self) -> DriftMonitor:
         if self._monitor is None:
             from stream_nb.drift.monitor import DriftMonitor
 

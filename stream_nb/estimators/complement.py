@@ -98,7 +98,7 @@ class ComplementNB(NaiveBayes):
         try:
             if all(0 <= value < math.inf for value in x.values()):
                 return {word: float(value) for word, value in x.items() if value}
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise ValueError(
             "a feature is negative, missing, infinite or no number; expected counts of at least 0. "

@@ -161,7 +161,9 @@ class NaiveBayes(base.Classifier):
         """Count every row, or none if one is refused. `w` is one weight, or one for each row."""
         rows = list(self._rows(X))
         weights: list[Any] = [w] * len(rows) if np.isscalar(w) else values_of(w, "w", len(rows))
-        self._learn(list(map(self._example, rows, values_of(y, "y", len(rows)), weights)))
+        self._learn(
+            list(map(self._example, rows, values_of(y, "y", len(rows)), weights, strict=True))
+        )
 
     def unlearn_one(self, x: Features, y: Hashable, w: float = 1.0) -> None:
         """Undo `learn_one(x, y, w)` exactly. A feature or class that is left with nothing goes."""

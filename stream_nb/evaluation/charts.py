@@ -3,7 +3,7 @@
 import functools
 import io
 from collections.abc import Callable
-from typing import Any, Final, ParamSpec
+from typing import Any, Final
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -12,8 +12,6 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from stream_nb.evaluation import wording
 from stream_nb.evaluation.report import Report
-
-P = ParamSpec("P")
 
 INK, MUTED, RULE, ACCENT = "#17212b", "#5f6c7a", "#e2e7ec", "#0f766e"
 BASELINE_LINES: Final = (("#d97706", "-"), ("#3b82f6", "-"), ("#9333ea", "-"), ("#8b95a5", "--"))
@@ -43,7 +41,7 @@ _STYLE: Final[dict[Any, Any]] = {
 _NO_METADATA: Final = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
-def _as_svg(draw: Callable[P, Figure]) -> Callable[P, str]:
+def _as_svg[**P](draw: Callable[P, Figure]) -> Callable[P, str]:
     @functools.wraps(draw)
     def render(*args: P.args, **kwargs: P.kwargs) -> str:
         svg = io.StringIO()

@@ -65,7 +65,7 @@ class Export:
         self.rejected += 1
         self.first_rejection = self.first_rejection or rejection
 
-    def hold_out(self, test: "Export") -> None:
+    def hold_out(self, test: Export) -> None:
         """Add another file as the test part, whatever either file's split column says."""
         ids, spellings = {case.id for case in self.cases}, dict[str, str]()
         for case in self.cases:

@@ -31,7 +31,7 @@ class Outcomes(NamedTuple):
     rule: NDArray[np.object_]
 
     @classmethod
-    def empty(cls, size: int) -> "Outcomes":
+    def empty(cls, size: int) -> Outcomes:
         kinds = np.int32, np.int32, np.float64, np.bool_, np.bool_, np.bool_, np.object_
         return cls._make(np.zeros(size, kind) for kind in kinds)
 
@@ -40,7 +40,7 @@ class Outcomes(NamedTuple):
         right: NDArray[np.bool_] = self.truth == self.predicted
         return right
 
-    def only(self, rows: NDArray[np.bool_] | slice) -> "Outcomes":
+    def only(self, rows: NDArray[np.bool_] | slice) -> Outcomes:
         return Outcomes._make(column[rows] for column in self)
 
 
@@ -57,7 +57,7 @@ def ratio(part: float, whole: float) -> float | None:
 
 
 def accuracy(outcomes: Outcomes) -> float | None:
-    return ratio(outcomes.right.sum(), len(outcomes.truth))
+    return ratio(int(outcomes.right.sum()), len(outcomes.truth))
 
 
 def tally(outcomes: Outcomes, queues: int) -> Tallies:

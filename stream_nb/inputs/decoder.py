@@ -124,7 +124,7 @@ class Decoder:
                 if self._marks_exports and event.content is not None:
                     event.from_export = True
                 return event
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 pass
         try:
             data = parse_json(value)

@@ -106,7 +106,7 @@ class Parts:
             times = zip(columns["labeled_at"], updates, strict=True)
             columns["labeled_at"] = [labeled or updated for labeled, updated in times]
         if self.shape.fields:
-            columns["fields"] = list(map(self._fields, columns["fields"], rows))
+            columns["fields"] = list(map(self._fields, columns["fields"], rows, strict=True))
         if "actor" in cells:
             columns["actor"] = list(map(self._actor, columns["actor"]))
         records = _typed_columns(columns)
@@ -169,4 +169,4 @@ def _typed_columns(columns: Mapping[str, list[Any]]) -> list[Record]:
     except ValueError:  # This names the fault as it is named in a single record.
         rows = zip(*columns.values(), strict=True)
         return [_typed(dict(zip(columns, row, strict=True))) for row in rows]
-    return list(map(Record, *(column or repeat(None) for column in typed)))
+    return list(map(Record, *(column or repeat(None) for column in typed), strict=False))

@@ -46,7 +46,7 @@ def compile_expression(source: str) -> Path:
     def search(record: Mapping[str, Any]) -> Any:
         try:
             return evaluate(record)
-        except (TypeError, ValueError, OverflowError, RecursionError):
+        except TypeError, ValueError, OverflowError, RecursionError:
             # The library's message would repeat the value.
             raise BadRecord(f"`{source}` cannot be applied to this record's values") from None
 

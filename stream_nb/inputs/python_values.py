@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
-from typing import Any, Final, TypeVar, cast
+from typing import Any, Final, cast
 
 import msgspec
 
@@ -15,7 +15,6 @@ from stream_nb.spelling import as_text
 
 Ticket = Mapping[str, Any] | str | Record
 Label = str | int | float | list[str | int | float] | None
-T = TypeVar("T")
 
 _CONTENT: Final = frozenset({"subject", "text", "fields"})
 
@@ -97,7 +96,7 @@ def as_records(tickets: list[Ticket], first: int = 0) -> list[Record]:
     return _each(as_record, tickets, first)
 
 
-def _each(convert: Callable[[Any], T], values: Iterable[Any], first: int = 0) -> list[T]:
+def _each[T](convert: Callable[[Any], T], values: Iterable[Any], first: int = 0) -> list[T]:
     converted = []
     for position, value in enumerate(values, first):
         try:

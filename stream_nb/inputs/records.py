@@ -53,7 +53,7 @@ def _packed_fields(fields: dict[str, Any]) -> bytes:
     """Most tickets repeat another's fields, and looking those up is quicker than packing them."""
     try:
         key = _as_key(fields)
-    except (UnicodeError, OverflowError):
+    except UnicodeError, OverflowError:
         return _pack_values(fields)
     if (packed := _known_fields.get(key)) is None:
         packed = _pack_values(fields)

@@ -62,7 +62,7 @@ class Registry:
         }
         try:
             self._client = SchemaRegistryClient({k: v for k, v in options.items() if v is not None})
-        except (ValueError, OSError):
+        except ValueError, OSError:
             # The client's message may repeat a password in the URL.
             raise SettingsError(
                 "bad setting schema_registry: expected an http or https URL, USER:PASSWORD in "
@@ -81,7 +81,7 @@ class Registry:
         schema_id, payload = SchemaId("AVRO"), io.BytesIO(framed)
         try:
             schema_id.from_bytes(payload)
-        except (SerializationError, ValueError, struct.error):
+        except SerializationError, ValueError, struct.error:
             raise BadRecord("the value's Schema Registry framing is damaged") from None
         frame = framed[: payload.tell()]
         if frame not in self._types:

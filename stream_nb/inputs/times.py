@@ -65,7 +65,7 @@ def read_local_time(value: Any, key: str, calendar: Calendar) -> tuple[float | N
                 seconds /= 1000 if seconds > _MOST_SECONDS else 1
     except BadRecord:
         raise
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         seconds = math.nan
     if not -_MOST_SECONDS / 2 < seconds < _LAST_TIME:
         raise BadRecord(
@@ -142,6 +142,6 @@ def _day(text: str, order: DateOrder | None) -> date | None:
             parse(text, default=default, dayfirst=is_day_first, ignoretz=True)
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
         }
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         return None
     return readings.pop().date() if len(readings) == 1 else None

@@ -148,7 +148,7 @@ def pack_entry(entry: Entry) -> bytes:
 def decode_entry(data: bytes) -> Entry:
     try:
         entry = _upgraded(data) if data.startswith(_FIRST_START) else _decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError, struct.error, IndexError):
+    except msgspec.DecodeError, UnicodeDecodeError, struct.error, IndexError:
         raise StateError("a stored ticket is damaged, or from a newer version") from None
     if entry.format != FORMAT:
         raise StateError(

@@ -94,7 +94,7 @@ class Waiting:
         self.forget_front()
         return released
 
-    def view(self, for_review: bool = False) -> "View":
+    def view(self, for_review: bool = False) -> View:
         """For review, it may leave out tickets that were not left to a person."""
         held = self.held.values()
         wanted = compress(held, left_to_a_person(held)) if for_review else held

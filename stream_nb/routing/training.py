@@ -117,7 +117,7 @@ class Training(msgspec.Struct, array_like=True):
         latest, enough = self.latest, _LATEST * (share + _EXCESS)
         latest.append(queue)
         del latest[:-_LATEST]
-        if is_young and sum(map(eq, latest, latest[1:])) > enough:
+        if is_young and sum(map(eq, latest, latest[1:], strict=False)) > enough:
             return True
         return latest.count(queue) > max(enough, _LATEST * _MOST)
 

@@ -1,7 +1,7 @@
 """What a scorer is: two compiled functions over the tables, and its weights in the fusion."""
 
 from collections.abc import Callable
-from typing import Final, NamedTuple, TypeAlias
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ DISTINCT: Final = -2
 # How an example is counted: under its label (queues[0]), and against a few rivals.
 RIVALS: Final = 5
 SHARES: Final = np.dtype([("queues", "<i2", RIVALS + 1), ("shares", "<i2", RIVALS + 1)])
-Shares: TypeAlias = np.record
+type Shares = np.record
 
 
 class Tables(NamedTuple):

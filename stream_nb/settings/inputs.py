@@ -20,7 +20,7 @@ def _check_encoding(name: str) -> str:
 def _check_zone(name: str) -> str:
     try:
         zoneinfo.ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError("expected a time zone, such as Europe/Paris or UTC") from None
     return name
 

@@ -16,7 +16,7 @@ def _read_duration(value: Any, read_usual: Callable[[Any], timedelta]) -> timede
         if match:
             return timedelta(**{_UNITS[match[2] or "s"]: float(match[1])})
         return read_usual(value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError("expected a length of time, such as 30s, 90m, 36h or 7d") from None
 
 

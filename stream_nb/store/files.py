@@ -49,14 +49,16 @@ def has_ledger(folder: Path) -> bool:
     """False for a folder that never held a model. One that lost its model is damaged."""
     ledger = folder / LEDGER
     with using(folder):
-        if not ledger.exists():
+        try:
+            size = ledger.stat().st_size  # `exists` would take a refusal for absence.
+        except FileNotFoundError, NotADirectoryError:
             if any((folder / name).exists() for name in (SNAPSHOT, LOG)):
-                raise damaged(folder, f"{LEDGER} is missing")
+                raise damaged(folder, f"{LEDGER} is missing") from None
             return False
         # Opening and closing it here would release the locks that SQLite holds in this process.
         if not os.access(ledger, os.R_OK):
             raise PermissionError
-        if not ledger.stat().st_size:
+        if not size:
             raise damaged(ledger, "it is empty")
     return True
 

@@ -9,10 +9,9 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from operator import itemgetter
-from typing import Final, Literal, get_args
+from typing import Final, Literal, TypedDict, get_args
 
 import prometheus_client as prometheus
-from typing_extensions import TypedDict
 
 from stream_nb.results import Alert, Decision, Prediction, Result
 

@@ -66,7 +66,7 @@ async def read_records(request: Request) -> Body:
 def _split(content: bytes) -> Body:
     try:
         return Body(_split_array(content), is_batch=True)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass  # One object, or JSON that only the lenient parser takes.
     try:
         found = parse_json(content)

@@ -3,11 +3,10 @@
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Final, Literal
+from typing import Annotated, Final, Literal, TypedDict
 
 from fastapi import FastAPI, HTTPException
 from pydantic import AfterValidator, Field
-from typing_extensions import TypedDict
 
 from stream_nb.changes import QueueChange, Undo
 from stream_nb.integrations import Helpdesk

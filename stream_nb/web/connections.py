@@ -48,7 +48,7 @@ class _Connection(HttpToolsProtocol):
         self._stop_waiting()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._head_bytes += len(data)
         if self._head_bytes > _LONGEST_HEAD:
             self._drop()

@@ -8,13 +8,12 @@ error may repeat a ticket's text.
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any, Final, NotRequired
+from typing import Any, Final, NotRequired, TypedDict
 
 import msgspec
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from typing_extensions import TypedDict
 
 from stream_nb.engine.predictions import to_dicts
 from stream_nb.errors import BadRecord, StreamNBError

@@ -1,11 +1,10 @@
 """Routes that show stored tickets: those to review, some by id, or one in full."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from fastapi import FastAPI, HTTPException, Query
 from pydantic import BaseModel, Field
-from typing_extensions import TypedDict
 
 from stream_nb.engine import tickets
 from stream_nb.engine.engine import Engine

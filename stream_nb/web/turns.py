@@ -8,12 +8,10 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager, suppress
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 from stream_nb.content import MAX_TEXT
 
-Item = TypeVar("Item", bound=Sized)
-Done = TypeVar("Done")
 Run = Callable[..., Awaitable[Any]]
 """Calls a function with arguments, on a thread or not."""
 
@@ -44,7 +42,7 @@ class Turns:
             if not self._singles:
                 self._no_singles.set()
 
-    async def in_slices(
+    async def in_slices[Item: Sized, Done](
         self,
         lane: asyncio.Lock,
         run: Run,
@@ -81,7 +79,7 @@ def _cost(item: Sized) -> int:
     return min(len(item), MAX_TEXT)
 
 
-def _timed(
+def _timed[Item: Sized, Done](
     work: Callable[[Sequence[Item], int], Done], items: Sequence[Item], first: int
 ) -> tuple[Done, float]:
     """Processor time: waiting for a disk or a broker is no reason for smaller slices."""

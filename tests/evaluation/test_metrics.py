@@ -32,7 +32,7 @@ def test_accuracy_and_macro_f1_agree_with_scikit_learn(outcomes):
 
 def test_each_queues_scores_agree_with_scikit_learn(outcomes):
     expected = reference.precision_recall_fscore_support(
-        *outcomes[:2], labels=range(len(QUEUES)), zero_division=np.nan
+        *outcomes[:2], labels=range(len(QUEUES)), average=None, zero_division=np.nan
     )
     scores = sorted(findings.queue_scores(outcomes, QUEUES), key=lambda queue: queue.name)
     found = np.array([(q.precision, q.recall, q.f1, q.tickets) for q in scores], float)
@@ -51,7 +51,9 @@ def test_confusions_agree_with_scikit_learn(outcomes):
 
 
 def test_reliability_agrees_with_scikit_learn(outcomes):
-    right, confidence = calibration_curve(outcomes.right, outcomes.confidence, n_bins=10)
+    right, confidence = calibration_curve(
+        outcomes.right, outcomes.confidence, n_bins=10, strategy="uniform"
+    )
     bands = metrics.reliability(outcomes)
     np.testing.assert_allclose(
         [(b.accuracy, b.confidence) for b in bands], np.c_[right, confidence]

@@ -34,7 +34,7 @@ def fetch_jars():
     jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
     for tool in ["java"] if jars.is_dir() else ["java", "mvn"]:
         if not shutil.which(tool):
-            raise NoBroker(f"a Kafka broker needs Java 17+ and Maven; `{tool}` is not on PATH")
+            raise NoBroker(f"a Kafka broker needs Java 25 and Maven; `{tool}` is not on PATH")
     if not jars.is_dir():
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as partial:

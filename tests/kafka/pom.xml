@@ -7,7 +7,7 @@
   <packaging>pom</packaging>
   <properties>
     <kafka.version>4.4.0</kafka.version>
-    <log4j.version>2.25.3</log4j.version>
+    <log4j.version>2.26.1</log4j.version>
   </properties>
   <dependencies>
     <dependency>

@@ -66,7 +66,7 @@ def _is_ticket(start: bytes, settings: FileSettings) -> bool:
     """A ticket too may have a list of `items`, before its own keys."""
     try:
         first, _ = json.JSONDecoder().raw_decode(start.decode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     named = {re.split(r"[.\[]", path.lower())[0] for path in named_columns(settings).values()}
     return not (_TICKET_KEYS | named).isdisjoint(map(str.lower, first))

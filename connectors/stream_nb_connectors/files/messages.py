@@ -78,11 +78,11 @@ def _row(raw: bytes, folder: str, named: list[str]) -> dict[str, Any] | BadRecor
             "Created": _date(_header(message, "Date")),
             "Folder": folder,
         }
-    except (ValueError, LookupError, AttributeError, RecursionError):
+    except ValueError, LookupError, AttributeError, RecursionError:
         return BadRecord("the message's MIME structure is damaged")
 
 
-def _policy() -> "email.policy.EmailPolicy[EmailMessage]":
+def _policy() -> email.policy.EmailPolicy[EmailMessage]:
     """Addresses, dates and ids are wanted as they are written, and their parsers are fragile."""
     types = HeaderRegistry()
     for name in ("From", "To", "Cc", "Bcc", "Sender", "Reply-To", "Date", "Message-ID"):
@@ -104,7 +104,7 @@ def _date(text: str) -> str:
     """The sender's program wrote it, so a bad one is no reason to lose the ticket."""
     try:
         moment = email.utils.parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return ""
     is_usual = 1970 < moment.year < 9000
     return moment.replace(tzinfo=moment.tzinfo or UTC).isoformat() if is_usual else ""
@@ -126,7 +126,7 @@ def _decoded(body: Any) -> str:
     data, charset = body.get_payload(decode=True), body.get_content_charset("utf-8")
     try:
         text: str = data.decode(_WIDER.get(charset, charset), "replace")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         text = data.decode(errors="replace")
     text = "\n".join(map(str.rstrip, text.splitlines())).strip()
     return plain_text(text) if body.get_content_subtype() == "html" else text

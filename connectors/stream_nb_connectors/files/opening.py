@@ -71,7 +71,7 @@ def open_source(source: Source, settings: FileSettings) -> Iterator[OpenFile]:
             f"{name} is not {expected} text; name its encoding with --encoding "
             "(Excel on Windows writes Western languages as cp1252), or save it as UTF-8"
         ) from None
-    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError):
+    except gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError:
         raise InputError(f"{name} is compressed, but damaged or cut short") from None
     except OSError as error:
         fault = error.strerror or "it is damaged"
@@ -81,7 +81,7 @@ def open_source(source: Source, settings: FileSettings) -> Iterator[OpenFile]:
 def _open_mail(source: Source, settings: FileSettings, stack: ExitStack) -> OpenFile:
     done = 0
 
-    def boxes() -> Generator[tuple[str, IO[bytes]], None, None]:
+    def boxes() -> Generator[tuple[str, IO[bytes]]]:
         nonlocal done
         for file in source.files:
             with file.open() as raw:

@@ -106,7 +106,7 @@ def _archive(name: str, path: str, archives: ExitStack) -> zipfile.ZipFile | Non
             return None
     try:
         archive = archives.enter_context(zipfile.ZipFile(path))
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+    except zipfile.BadZipFile, ValueError, NotImplementedError:
         raise InputError(
             f"{name} is a damaged zip archive or xlsx workbook; save it again"
         ) from None
@@ -132,7 +132,7 @@ def _in_archive(name: str, archive: zipfile.ZipFile) -> Iterator[tuple[PurePosix
 def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
     try:
         packed = archive.open(member)
-    except (NotImplementedError, ValueError):
+    except NotImplementedError, ValueError:
         raise zipfile.BadZipFile from None
     with packed:
         if not member.filename.lower().endswith(_BINARY):

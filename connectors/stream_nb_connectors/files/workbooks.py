@@ -31,7 +31,7 @@ def read_workbook(
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         sheet = _choose_sheet(source, book, sheet_name, names)
-    except (CalamineError, zipfile.BadZipFile, expat.ExpatError, RuntimeError, LookupError):
+    except CalamineError, zipfile.BadZipFile, expat.ExpatError, RuntimeError, LookupError:
         raise InputError(
             f"{source} is a damaged zip archive or xlsx workbook; save it again"
         ) from None

@@ -35,7 +35,7 @@ class JsonLines:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
 
-    def __call__(self, results: Sequence["Result | Predicted"]) -> None:
+    def __call__(self, results: Sequence[Result | Predicted]) -> None:
         try:
             lines = _encoder.encode_lines(results)
         except UnicodeError:

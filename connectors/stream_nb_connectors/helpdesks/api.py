@@ -64,7 +64,7 @@ class Snapshot(NamedTuple):
     chosen: bool
 
     @classmethod
-    def of(cls, record: dict[str, Any], vendor: Vendor) -> "Snapshot":
+    def of(cls, record: dict[str, Any], vendor: Vendor) -> Snapshot:
         paths = vendor.ticket
         return cls(
             record,

@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 import msgspec
 
@@ -24,7 +24,6 @@ from stream_nb_connectors.outbox.failures import RateLimited, Unavailable, backo
 
 log = logging.getLogger(__name__)
 
-_Item = TypeVar("_Item")
 _ATTEMPTS: Final = 4
 
 
@@ -73,7 +72,7 @@ def _read_bookmark(path: Path, marker: Path, site: str) -> _Bookmark:
         return _Bookmark(site)
     try:
         bookmark = msgspec.json.decode(marker.read_bytes(), type=_Bookmark)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except FileNotFoundError, msgspec.DecodeError:
         bookmark = None
     if bookmark is None or bookmark.site != site or bookmark.size > size:
         raise InputError(f"{path} is not an earlier pull from {site}; choose another name")
@@ -110,7 +109,7 @@ def _named_pages(
         yield page
 
 
-def _patiently(call: Callable[[], _Item]) -> _Item:
+def _patiently[Item](call: Callable[[], Item]) -> Item:
     failures = 0
     while True:
         try:

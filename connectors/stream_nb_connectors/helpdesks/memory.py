@@ -5,7 +5,7 @@ No row holds a secret or ticket text.
 
 import functools
 import heapq
-from typing import Any, Final, Generic, TypeVar
+from typing import Any, Final
 
 import msgspec
 
@@ -13,8 +13,6 @@ from stream_nb.ports import Outbox
 from stream_nb_connectors.helpdesks.api import Address, Names, Position
 from stream_nb_connectors.helpdesks.vendor import Vendor
 from stream_nb_connectors.outbox.line import Rows
-
-_Value = TypeVar("_Value")
 
 _TICKETS: Final = 50_000
 _WEBHOOKS: Final = 10_000
@@ -36,25 +34,25 @@ class Reread(msgspec.Struct, array_like=True):
     actor: str | None
 
 
-class Shelf(Generic[_Value]):
+class Shelf[Value]:
     """Rows of one type, by key."""
 
-    def __init__(self, outbox: Outbox, name: str, kind: type[_Value]) -> None:
+    def __init__(self, outbox: Outbox, name: str, kind: type[Value]) -> None:
         self._outbox, self.prefix = outbox, f"helpdesk/{name}/"
         self._decode = msgspec.json.Decoder(kind).decode
 
-    def get(self, key: str = "") -> _Value | None:
+    def get(self, key: str = "") -> Value | None:
         row = self._outbox.get(self.prefix + key)
         return None if row is None else self._decode(row)
 
-    def all(self) -> dict[str, _Value]:
+    def all(self) -> dict[str, Value]:
         rows = self._outbox.rows(self.prefix)
         return {key.removeprefix(self.prefix): self._decode(row) for key, row in rows.items()}
 
-    def rows(self, key: str, value: _Value | None) -> Rows:
+    def rows(self, key: str, value: Value | None) -> Rows:
         return {self.prefix + key: None if value is None else msgspec.json.encode(value)}
 
-    def set(self, key: str, value: _Value | None) -> None:
+    def set(self, key: str, value: Value | None) -> None:
         if value != self.get(key):
             self._outbox.write(self.rows(key, value))
 

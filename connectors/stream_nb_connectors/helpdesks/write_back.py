@@ -254,7 +254,7 @@ class Writer:
             raise Needless("a person has chosen another queue since")
         try:
             return self._client.call(call, **address._asdict(), ticket=ticket.record, **values)
-        except (Declined, Refused):
+        except Declined, Refused:
             job.begun_on = before
             raise
 

@@ -46,7 +46,7 @@ class Access(logging.Handler):
         if settings.kafka_password_file:
             try:
                 self.password = settings.kafka_password_file.read_text("utf-8").rstrip("\r\n")
-            except (OSError, UnicodeError):
+            except OSError, UnicodeError:
                 raise SettingsError("kafka_password_file cannot be read as UTF-8 text") from None
         uses_tokens = settings.kafka_sasl == "OAUTHBEARER"
         self.tokens = Tokens(settings, self.password or "") if uses_tokens else None

@@ -7,11 +7,9 @@ closed, or `ServiceError` if trying again cannot help.
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
-from typing import Any, Final, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, Final, Literal, NamedTuple, Protocol
 
 from stream_nb.errors import ServiceError
-
-T = TypeVar("T")
 
 TIMEOUT: Final = 15.0
 """Seconds that a call may take."""
@@ -137,7 +135,7 @@ class Client(Protocol):
     def producer(self, transactional_id: str, timeout: float) -> Producer: ...
 
 
-def bounded(call: Callable[[], T], timeout: float) -> T:
+def bounded[T](call: Callable[[], T], timeout: float) -> T:
     """Make a call that may never return, on a thread that can be left behind."""
     outcome: Future[T] = Future()
 

@@ -67,10 +67,10 @@ class ConfluentClient:
         if access.tokens:
             self._shared["oauth_cb"] = partial(_token, access.tokens)
 
-    def admin(self) -> "ConfluentAdmin":
+    def admin(self) -> ConfluentAdmin:
         return ConfluentAdmin(self._access, self._make)
 
-    def consumer(self, group: str | None = None, name: str | None = None) -> "ConfluentConsumer":
+    def consumer(self, group: str | None = None, name: str | None = None) -> ConfluentConsumer:
         session = int(self._settings.session_timeout.total_seconds() * 1000)
         options = {
             # The library wants a group even from a consumer that never joins it.
@@ -90,7 +90,7 @@ class ConfluentClient:
         named = {"client.id": name} if name else {}
         return ConfluentConsumer(self._access, self._make(confluent.Consumer, options, **named))
 
-    def producer(self, transactional_id: str, timeout: float) -> "ConfluentProducer":
+    def producer(self, transactional_id: str, timeout: float) -> ConfluentProducer:
         batch_bytes = self._access.batch_bytes
         options = {
             "transactional.id": transactional_id,
@@ -267,7 +267,7 @@ class ConfluentConsumer:
                     offset = item.offset()
                     try:
                         headers = _headers_of(item) or ()
-                    except (SystemError, UnicodeDecodeError):
+                    except SystemError, UnicodeDecodeError:
                         headers = UNREADABLE_HEADERS
                     message = _Message(
                         offset, item.timestamp()[1], item.key(), item.value(), headers

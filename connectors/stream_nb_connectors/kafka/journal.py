@@ -72,7 +72,7 @@ def read(
                     checkpoint = msgspec.json.decode(value, type=Checkpoint)
                 elif key == _BELONGS_TO and value != session.layout[topics.examples].id.encode():
                     raise ledger_lost(topics)
-            except (StateError, ValueError):
+            except StateError, ValueError:
                 raise ServiceError(
                     f"{origin(partition)} {message.offset} is not a record that this version "
                     "wrote; upgrade stream-nb, and let nothing else write to that topic"

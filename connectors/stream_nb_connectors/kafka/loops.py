@@ -20,7 +20,7 @@ class Loop(threading.Thread):
     """Repeats a job through interruptions. Any other error stops every loop that shares `stop`."""
 
     def __init__(
-        self, name: str, job: Callable[["Loop"], None], stop: threading.Event, patience: float
+        self, name: str, job: Callable[[Loop], None], stop: threading.Event, patience: float
     ) -> None:
         super().__init__(name=name, daemon=True)
         self._job, self._stopping, self._patience = job, stop, patience

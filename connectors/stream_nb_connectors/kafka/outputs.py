@@ -53,7 +53,7 @@ def emitted_in(messages: Sequence[Message]) -> list[Event | None]:
     for message in messages:
         try:
             seen = _decode_seen(message.value or b"")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             events.append(None)
         else:
             emitted = Emitted(seen.label, seen.confidence, seen.decision, seen.why, seen.rule)

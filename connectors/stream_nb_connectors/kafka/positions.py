@@ -22,7 +22,7 @@ class Bookmark(msgspec.Struct, frozen=True):
     topics: dict[str, tuple[str, dict[int, int]]] = {}
 
     @classmethod
-    def at(cls, offsets: Offsets, layout: Layout) -> "Bookmark":
+    def at(cls, offsets: Offsets, layout: Layout) -> Bookmark:
         topics: dict[str, tuple[str, dict[int, int]]] = {}
         for (name, index), offset in offsets.items():
             topics.setdefault(name, (layout[name].id, {}))[1][index] = offset

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 from kafka import errors
 
@@ -13,8 +13,6 @@ from stream_nb_connectors.kafka.clients import (
     Interrupted,
     bounded,
 )
-
-T = TypeVar("T")
 
 _REFUSALS: Final = (
     errors.AuthorizationError,
@@ -38,7 +36,7 @@ class Calls:
         except (errors.KafkaError, OSError) as error:
             raise Interrupted(self._access.explain(error, connecting=connecting)) from None
 
-    def _bounded(self, call: Callable[..., T], *arguments: Any) -> T:
+    def _bounded[T](self, call: Callable[..., T], *arguments: Any) -> T:
         """Transaction and admin calls never time out."""
         with self._translated():
             return bounded(partial(call, *arguments), TIMEOUT)

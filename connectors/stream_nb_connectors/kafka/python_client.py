@@ -78,10 +78,10 @@ class PythonClient(Calls):
         }
         self._passed = dict(_typed(name, value) for name, value in access.properties.items())
 
-    def admin(self) -> "PythonAdmin":
+    def admin(self) -> PythonAdmin:
         return PythonAdmin(self._access, self._make(kafka.KafkaAdminClient, {}))
 
-    def consumer(self, group: str | None = None, name: str | None = None) -> "PythonConsumer":
+    def consumer(self, group: str | None = None, name: str | None = None) -> PythonConsumer:
         session = int(self._settings.session_timeout.total_seconds() * 1000)
         options = {
             "group_id": group,
@@ -97,7 +97,7 @@ class PythonClient(Calls):
         consumer = self._make(kafka.KafkaConsumer, options, **named)
         return PythonConsumer(self._access, consumer)
 
-    def producer(self, transactional_id: str, timeout: float) -> "PythonProducer":
+    def producer(self, transactional_id: str, timeout: float) -> PythonProducer:
         codec, batch_bytes = self._settings.kafka_compression, self._access.batch_bytes
         options = {
             "transactional_id": transactional_id,

@@ -69,5 +69,5 @@ class Tokens:
 def _read(path: Path) -> _Grant:
     try:
         return _Grant(path.read_text("ascii").strip())
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise Interrupted("kafka_token_file cannot be read as ASCII text") from None

@@ -24,7 +24,7 @@ class Message(NamedTuple):
 class Target(NamedTuple):
     name: str
     """Its place in the list and its scheme, such as `1-slack`."""
-    service: "Apprise"
+    service: Apprise
 
     def send(self, message: Message) -> None:
         with self.service.notify(
