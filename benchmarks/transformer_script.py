@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 # The vectors have unit length, for which the default of 1 regularises too much.
-C = 30
+ALPHA = 1 / 30
 
 
 def main(name: str) -> None:
@@ -23,7 +23,7 @@ def main(name: str) -> None:
     threadpool_limits(1)
     encoder = SentenceTransformer(name, device="cpu")
     texts, labels = json.loads(sys.stdin.readline())
-    model = LogisticRegression(alpha=1 / C, max_iter=1000).fit(encoder.encode(texts), labels)
+    model = LogisticRegression(alpha=ALPHA, max_iter=1000).fit(encoder.encode(texts), labels)
     for line in sys.stdin:
         texts, start = json.loads(line), time.process_time()
         predicted = model.predict(encoder.encode(texts)).tolist()
