@@ -22,7 +22,7 @@ class UnknownAlert(SettingsError):
 
 def tickets_of(router: Router, alert_id: str) -> list[str]:
     """The stored tickets that an alert counted, then later ones with its term and no label yet."""
-    ids = router.engine.alert_tickets(alert_id)
+    ids = router.engine.views.alert_tickets(alert_id)
     if ids is None:
         raise UnknownAlert(
             f"no alert has the id {alert_id[:40]!r}; only the latest alerts are kept, and one "

@@ -137,8 +137,8 @@ class Router:
 
     def telling_terms(self, queue: str, limit: int = 5, examples: int = 50) -> list[str]:
         """The words, phrases and fields that most often decide for a queue's latest examples."""
-        latest = self.engine.latest_examples(queue, examples)
-        name, weights = self.engine.queue_named(queue), defaultdict[str, float](float)
+        latest = self.engine.views.latest_examples(queue, examples)
+        name, weights = self.engine.views.queue_named(queue), defaultdict[str, float](float)
         for block in self.engine.predict_stored(latest, explain=True):
             for explanation in block.explanations:
                 for reason in explanation["reasons"] if explanation["label"] == name else ():
@@ -216,7 +216,7 @@ class Router:
         """Take back the labels that an actor gave in a span of time. Returns what that changes."""
         undo = Undo(as_text(actor), read_time(since, "since"), read_time(until, "until"))
         with self.engine.lock:
-            changes = self.engine.preview_undo(undo)
+            changes = self.engine.views.preview_undo(undo)
             if not preview:
                 self.engine.change(undo)
         return changes
@@ -226,33 +226,33 @@ class Router:
         return self.engine.settings
 
     def status(self) -> RouterStatus:
-        return self.engine.status()
+        return self.engine.views.status()
 
     def queues(self) -> list[QueueView]:
-        return self.engine.queues()
+        return self.engine.views.queues()
 
     def segments(self) -> list[SegmentView]:
-        return self.engine.segments()
+        return self.engine.views.segments()
 
     def rules(self) -> list[RuleView]:
-        return self.engine.rules()
+        return self.engine.views.rules()
 
     def examples(self, queue: str | None = None) -> Iterator[dict[str, Any]]:
         """The examples as labelled tickets. Sent to a new router, they give it the same texts."""
         return (
             example
             | {part: escaped(example[part]) for part in ("subject", "text") if part in example}
-            for example in self.engine.examples(queue)
+            for example in self.engine.views.examples(queue)
         )
 
     def alerts(self, limit: int = 50) -> list[Alert]:
-        return self.engine.alerts(limit)
+        return self.engine.views.alerts(limit)
 
     def review(self, limit: int = 50) -> list[TicketView]:
-        return self.engine.review_page(Query(limit))["tickets"]
+        return self.engine.views.review_page(Query(limit))["tickets"]
 
     def ticket(self, ticket_id: str | int) -> TicketView | None:
-        return self.engine.ticket(as_id(ticket_id))
+        return self.engine.views.ticket(as_id(ticket_id))
 
     def digest(self) -> str:
         return self.engine.digest()

@@ -66,7 +66,7 @@ class Runner:
             self._emitted = EmittedIds(settings.state)
             opened.callback(self._emitted.close)
             self.router = self._load()
-            self._evicted_before = self.router.engine.evicted
+            self._evicted_before = self.router.engine.views.evicted
             self._has_told_of_eviction = False
             if not cache:  # A worker's settings go through the cluster's learner.
                 self._keep_given_settings()
@@ -99,7 +99,7 @@ class Runner:
     @property
     def evicted(self) -> int:
         """How many examples have made room for others since this runner started."""
-        return max(self.router.engine.evicted - self._evicted_before, 0)
+        return max(self.router.engine.views.evicted - self._evicted_before, 0)
 
     def run(self, source: Source, sink: Sink | None) -> None:
         try:
@@ -258,7 +258,7 @@ class Runner:
             self.commit()
         self.forget_given()
         tell_of_changes(changed)
-        for unknown in engine.unknown_queues():
+        for unknown in engine.views.unknown_queues():
             log.warning(unknown)
         self.settle()
 

@@ -25,7 +25,7 @@ def apply_files(runner: Runner, files: Sequence[str], settings: Settings, mode: 
     from stream_nb_connectors.files.writing import JsonLines
 
     kinds: Counter[str] = Counter()
-    already_told = runner.router.engine.unknown_queues()
+    already_told = runner.router.engine.views.unknown_queues()
     write = JsonLines(sys.stdout.buffer)
 
     def sink(results: Sequence[Answered]) -> None:

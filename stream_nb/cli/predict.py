@@ -55,7 +55,7 @@ def command(
     if explain and not settings.reasons:
         settings = settings.model_copy(update={"reasons": _REASONS})
     router = read_router(settings)
-    for unknown in router.engine.unknown_queues():
+    for unknown in router.engine.views.unknown_queues():
         _log.warning(unknown)
     if text is None:
         _predict_files(router, files, output, settings)

@@ -52,5 +52,5 @@ def command(reset: tuple[str, ...], settings: Settings) -> None:
     tell_of_changes(changed)
     if not changed:
         _log.info("The stored settings have these values already.")
-    for unknown_queue in read_router(settings).engine.unknown_queues():
+    for unknown_queue in read_router(settings).engine.views.unknown_queues():
         _log.warning(unknown_queue)

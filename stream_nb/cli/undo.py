@@ -67,8 +67,8 @@ def command(
         raise click.UsageError("--since is later than --until")
     undo = Undo(actor, since, until, ticket)
     with looking_at(settings) as router:
-        preview = router.engine.preview_undo(undo)
-        actors = [] if preview["count"] else router.engine.actors()
+        preview = router.engine.views.preview_undo(undo)
+        actors = [] if preview["count"] else router.engine.views.actors()
     tickets = counted(preview["count"], "ticket")
     if as_json:
         click.echo(json.dumps(preview))

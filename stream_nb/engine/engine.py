@@ -1,6 +1,6 @@
 """The engine: events in, results out. It does no I/O and reads no clock.
 
-Every public method takes `lock`, so any thread may call it.
+Every public method takes `lock`, so any thread may call it. What only looks is in `views`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
@@ -10,7 +10,7 @@ from typing import Any
 
 from stream_nb.changes import Change, QueueChange, SettingsChange, Undo
 from stream_nb.encoder import load_encoder
-from stream_nb.engine import measures, tickets
+from stream_nb.engine import tickets
 from stream_nb.engine.answering import Output
 from stream_nb.engine.locking import new_lock
 from stream_nb.engine.parts import Parts
@@ -18,25 +18,16 @@ from stream_nb.engine.pipeline import PLAN_SIZE, Pipeline
 from stream_nb.engine.predictions import Answered, Block, to_results, to_structs
 from stream_nb.engine.replication import Replication
 from stream_nb.engine.stored_settings import checked
+from stream_nb.engine.views import Views
 from stream_nb.errors import SettingsError
 from stream_nb.events import Event
 from stream_nb.ledger.changes import Changes
 from stream_nb.ledger.entry import Entry
 from stream_nb.ledger.shelf import Shelf
 from stream_nb.results import (
-    ActorView,
-    Alert,
-    Period,
-    QueueView,
     Rejected,
     Result,
-    ReviewPage,
-    RouterStatus,
-    RuleView,
-    SegmentView,
     SettingView,
-    TicketView,
-    UndoPreview,
 )
 from stream_nb.routing.routing import Arrays
 from stream_nb.settings import Settings
@@ -49,6 +40,7 @@ class Engine:
         self._parts = Parts(settings, load)
         self._pipeline = Pipeline(self._parts)
         self._replication = Replication(self._parts, self._pipeline)
+        self.views = Views(self._parts, self._pipeline, self.lock)
         self._is_new = bool(settings.descriptions)
         """Whether it has descriptions to learn, unless it first takes up a state."""
 
@@ -116,7 +108,7 @@ class Engine:
     @contextmanager
     def predicting(self) -> Iterator[Callable[[Sequence[str], Sequence[bytes]], list[Block]]]:
         """Hold the engine still, and give a `predict` that several threads may call at once."""
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             self._start().flush()
             self._pipeline.follow_new_queues()
             turn = Lock() if parts.encoding.name else nullcontext()  # The encoder keeps notes.
@@ -133,7 +125,7 @@ class Engine:
 
     def predict_stored(self, ids: Iterable[str], explain: bool = False) -> list[Block]:
         """Predict remembered tickets again, with today's model. Others are left out."""
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             found = tickets.whole(parts.ledger, ids)
             contents = [entry.content or b"" for entry in found.values()]
             return self.predict(list(found), contents, explain, [e.vector for e in found.values()])
@@ -160,7 +152,7 @@ class Engine:
 
     def change(self, change: Change) -> None:
         """Apply a change whole, or raise SettingsError. After a merge, `settle` moves examples."""
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             parts.ledger.entries.put_in_order()
             if isinstance(change, QueueChange):
                 parts.ledger.queues.change(change)
@@ -184,7 +176,7 @@ class Engine:
 
         Returns how many remain.
         """
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             ledger, left = parts.ledger, limit
             while ledger.stranded() and left > 0:
                 ledger.entries.put_in_order()
@@ -198,7 +190,7 @@ class Engine:
 
     def unencoded(self) -> int:
         """How many examples await their vector. Until none does, the encoder is not used."""
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             return parts.encoding.awaited(parts.sizes()["max_examples"])
 
     def attach_vectors(self, events: Iterable[Event]) -> None:
@@ -223,13 +215,13 @@ class Engine:
 
     def forget_given(self) -> None:
         """Let the stored settings alone be in force."""
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             if self._replication.set_settings(parts.settings.stored, {}):
                 parts.decider.review()
 
     def over_limits(self, values: dict[str, Any] | None = None) -> dict[str, int]:
         """How much each limit would drop: of those in force, or of these values."""
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             sizes = parts.sizes()
             limits = {name: getattr(self.settings, name) for name in sizes} | (values or {})
             return {n: size - limits[n] for n, size in sizes.items() if size > limits[n]}
@@ -241,17 +233,17 @@ class Engine:
 
     def take_changes(self) -> Changes:
         """All that changed since the last call. Its entries are live: store them first thing."""
-        with self._settled():
+        with self.views.settled():
             return self._replication.take_changes()
 
     def whole_state(self) -> Changes:
         """The changes that would make this engine out of a new one."""
-        with self._settled():
+        with self.views.settled():
             return self._replication.whole_state()
 
     def apply_changes(self, changes: Changes) -> None:
         """Follow another engine. Its changes may come cut up in any way, and more than once."""
-        with self._settled():
+        with self.views.settled():
             self._is_new = False
             self._replication.apply_changes(changes)
 
@@ -267,7 +259,7 @@ class Engine:
         `tables` gives the saved tables if they were counted in the way that it is told. `entries`
         is told whether they are needed for lack of those. `shelf` has the other waiting tickets.
         """
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             self._is_new = False
             self._replication.adopt_values(values)
             if shelf:
@@ -285,7 +277,7 @@ class Engine:
 
     def pack_examples(self, packed: MutableMapping[str, bytes]) -> None:
         """Let an engine that is never stored keep its examples there, which may be on disk."""
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             parts.ledger.entries.pack_examples(packed)
 
     def has_unsaved_entries(self) -> bool:
@@ -294,94 +286,13 @@ class Engine:
 
     def tables(self) -> tuple[str, Arrays]:
         """How the tables were counted, and their arrays."""
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             return parts.routing.counted_with(), parts.routing.tables()
 
     def digest(self) -> str:
         """A checksum of the count tables, which is the same on every worker that is up to date."""
-        with self._settled() as parts:
+        with self.views.settled() as parts:
             return parts.routing.digest()
-
-    # Views
-
-    def status(self) -> RouterStatus:
-        with self._settled() as parts:
-            return measures.status(parts)
-
-    def queues(self) -> list[QueueView]:
-        with self._settled() as parts:
-            return measures.queues(parts)
-
-    def segments(self) -> list[SegmentView]:
-        with self._settled() as parts:
-            return measures.segments(parts)
-
-    def rules(self) -> list[RuleView]:
-        with self._settled() as parts:
-            return measures.rules(parts)
-
-    def precision_history(self) -> list[Period]:
-        with self._settled() as parts:
-            return measures.periods(parts)
-
-    @property
-    def evicted(self) -> int:
-        return self._parts.ledger.evicted
-
-    def unknown_queues(self) -> list[str]:
-        """The part of the status's advice that is about names in the settings."""
-        with self._settled() as parts:
-            return list(measures.unknown_queues(parts))
-
-    def queue_named(self, name: str) -> str | None:
-        """The present name of the queue that a label would go to."""
-        with self.lock:
-            queues = self._parts.ledger.queues
-            return None if (queue := queues.find(name)) is None else queues.name_of(queue)
-
-    def alerts(self, limit: int = 50) -> list[Alert]:
-        with self._settled() as parts:
-            return parts.watching.alerts(limit)
-
-    def alert_tickets(self, alert_id: str) -> list[str] | None:
-        with self._settled() as parts:
-            return parts.watching.alert_tickets(alert_id)
-
-    def ticket(self, ticket_id: str) -> TicketView | None:
-        with self._settled() as parts:
-            entry = parts.ledger.find(ticket_id)
-            return (
-                tickets.view(parts.ledger, entry) if entry and entry.content is not None else None
-            )
-
-    def review_page(self, query: tickets.Query) -> ReviewPage:
-        """Unlabelled tickets that were left to a person. A search lets other calls in between."""
-        with self._settled() as parts:
-            ledger = parts.ledger
-        return tickets.review_page(ledger, query, self.lock)
-
-    def examples(self, queue: str | None = None) -> Iterator[dict[str, Any]]:
-        with self._settled() as parts:
-            return tickets.examples(parts.ledger, queue)
-
-    def latest_examples(self, queue: str, limit: int) -> list[str]:
-        with self._settled() as parts:
-            return tickets.latest_examples(parts.ledger, queue, limit)
-
-    def actors(self) -> list[ActorView]:
-        with self._settled() as parts:
-            entries = parts.ledger.entries.with_labels()
-        return tickets.actors(entries)
-
-    def preview_undo(self, undo: Undo) -> UndoPreview:
-        with self._settled() as parts:
-            return tickets.preview_undo(parts.ledger, undo)
-
-    @contextmanager
-    def _settled(self) -> Iterator[Parts]:
-        with self.lock:
-            self._pipeline.flush()
-            yield self._parts
 
     def _start(self, received_at: float | None = None, explaining: bool = False) -> Pipeline:
         """Begin a call. Results of earlier ones that nobody wanted go."""

@@ -164,7 +164,7 @@ def route(
     engine.top = TOP
     with closing(_Loop(engine, replay, schedule.cases, view)) as loop:
         loop.send(schedule.steps, desk)
-        status, replay.unknown_queues = engine.status(), engine.unknown_queues()
+        status, replay.unknown_queues = engine.views.status(), engine.views.unknown_queues()
         replay.reported_precision = status["precision"]
         replay.advice = [line for line in status["advice"] if line not in replay.unknown_queues]
         loop.send(_held_out(schedule), desk)

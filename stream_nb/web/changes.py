@@ -73,7 +73,7 @@ def give_labels(
     router, now = service.router, time.time()
     if order.actor in router.settings.ignore_actors:
         raise HTTPException(422, "that name is in `ignore_actors`, whose labels are never learned")
-    name = router.engine.queue_named(order.label) or queue_name(order.label)
+    name = router.engine.views.queue_named(order.label) or queue_name(order.label)
     if any(queue["retired"] and queue["name"] == name for queue in router.queues()):
         raise HTTPException(422, "that queue is retired; pick another")
     tickets = [ticket for ticket in map(router.ticket, ids) if ticket]
@@ -113,14 +113,14 @@ def add_change_routes(app: FastAPI, service: Service, helpdesk: Helpdesk | None)
         """What `/undo` would do. Nothing changes."""
         engine = service.router.engine
         if order.until is None:
-            latest = {actor["actor"]: actor["last"] for actor in engine.actors()}
+            latest = {actor["actor"]: actor["last"] for actor in engine.views.actors()}
             order.until = datetime.fromisoformat(_time_after(time.time(), latest.get(order.actor)))
-        return {**engine.preview_undo(order.as_change()), "until": order.until.isoformat()}
+        return {**engine.views.preview_undo(order.as_change()), "until": order.until.isoformat()}
 
     @app.post("/undo", tags=["Change"])
     def undo(order: UndoOrder) -> UndoPreview:
         """Take back the labels that one actor gave, in a span of time or on one `ticket`."""
-        undone = service.router.engine.preview_undo(order.as_change())
+        undone = service.router.engine.views.preview_undo(order.as_change())
         service.change(order.as_change())
         if helpdesk and order.ticket:
             for reversal in undone["tickets"]:

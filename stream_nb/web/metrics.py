@@ -83,11 +83,11 @@ def _of_status(status: RouterStatus) -> Iterator[Metric]:
 
 
 def _of_groups(router: Router) -> Iterator[Metric]:
-    queues, segments = router.queues(), router.engine.segments()
+    queues, segments = router.queues(), router.engine.views.segments()
     groups: dict[str, Sequence[QueueView | SegmentView | RuleView]] = {
         "queue": queues,
         "segment": segments,
-        "rule": router.engine.rules(),
+        "rule": router.engine.views.rules(),
     }
     for kind, views in groups.items():
         known = {view["name"]: view["precision"] for view in views if view["precision"] is not None}

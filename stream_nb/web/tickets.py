@@ -43,7 +43,7 @@ class Selection(BaseModel):
 
 def _listed(engine: Engine, ids: Iterable[str]) -> list[ListedTicket]:
     with engine.lock:
-        tickets = [ticket for ticket in map(engine.ticket, ids) if ticket]
+        tickets = [ticket for ticket in map(engine.views.ticket, ids) if ticket]
         predictions = Predictions(engine.predict_stored(ticket["id"] for ticket in tickets))
     tops = {prediction["id"]: prediction["top"] for prediction in predictions}
     return [{**ticket, "top": tops[ticket["id"]]} for ticket in tickets]
@@ -63,7 +63,8 @@ def add_ticket_routes(app: FastAPI, service: Service, helpdesk: Helpdesk | None)
         """As `/review`, with the number that match and the place of the next page."""
         engine, (name, _, value) = service.router.engine, (selection.field or "").partition("=")
         field = (name.strip(), value.strip()) if name else None
-        page = engine.review_page(tickets.Query(**selection.model_dump())._replace(field=field))
+        query = tickets.Query(**selection.model_dump())._replace(field=field)
+        page = engine.views.review_page(query)
         listed = _listed(engine, (ticket["id"] for ticket in page["tickets"]))
         for ticket in listed:
             ticket["why"] = None

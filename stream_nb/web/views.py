@@ -58,17 +58,17 @@ def add_view_routes(
     @app.get("/segments", tags=["Watch"])
     def segments() -> list[SegmentView]:
         """The precision of each field's value and each script."""
-        return service.router.engine.segments()
+        return service.router.engine.views.segments()
 
     @app.get("/precision", tags=["Watch"])
     def precision() -> list[Period]:
         """Precision over time, oldest first."""
-        return service.router.engine.precision_history()
+        return service.router.engine.views.precision_history()
 
     @app.get("/rules", tags=["Watch"])
     def rules() -> list[RuleView]:
         """The rules in force, each with its own precision."""
-        return service.router.engine.rules()
+        return service.router.engine.views.rules()
 
     @app.get("/settings", tags=["Watch"])
     def settings() -> list[SettingView]:
@@ -78,4 +78,4 @@ def add_view_routes(
     @app.get("/actors", tags=["Watch"])
     def actors() -> list[ActorView]:
         """Who gave the labels that can be undone."""
-        return service.router.engine.actors()
+        return service.router.engine.views.actors()

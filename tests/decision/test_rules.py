@@ -109,5 +109,5 @@ def test_among_many_rules_each_matches_just_as_it_does_alone():
 
 def test_of_many_unknown_queues_only_the_first_are_named(router):
     router.configure(rules=[], never_auto=[f"team {n}" for n in range(30)])
-    *named, others = router.engine.unknown_queues()
+    *named, others = router.engine.views.unknown_queues()
     assert (len(named), others) == (10, "Other such names in the settings: 20.")

@@ -87,7 +87,7 @@ def test_a_queue_keeps_its_topic_through_renames_and_merges():
     router.learn_many(["card", "loan"], ["Cards", "loans"])
 
     def topics_of(queue):
-        outputs.follow_queues(router.engine.queue_named)
+        outputs.follow_queues(router.engine.views.queue_named)
         routed = outputs.routed([auto(queue)], [_Message(0, 0, None, b"", ())])
         return [topic for topic in routed if topic.startswith("to-")]
 

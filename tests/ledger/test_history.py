@@ -76,6 +76,6 @@ def test_after_an_undo_the_tables_are_still_the_sum_of_the_ledger(records):
     router = Router()
     router.handle(records)
     router.undo("u")
-    assert "u" not in [actor["actor"] for actor in router.engine.actors()]
+    assert "u" not in [actor["actor"] for actor in router.engine.views.actors()]
     if (expected := twin.Tables(router)).is_exact:
         assert twin.cells_of(router) == expected.cells()

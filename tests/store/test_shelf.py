@@ -57,8 +57,8 @@ def traffic(seed, count=500):
 
 
 def shown(engine):
-    pages = [engine.review_page(query) for query in QUERIES]
-    return engine.status(), pages, engine.actors(), engine.preview_undo(Undo("u"))
+    pages = [engine.views.review_page(query) for query in QUERIES]
+    return engine.views.status(), pages, engine.views.actors(), engine.views.preview_undo(Undo("u"))
 
 
 def entries_of(engine):
@@ -114,7 +114,8 @@ def test_no_waiting_ticket_is_in_memory_after_a_commit_or_a_start(settings):
         with Runner(settings) as runner:
             runner.apply(Batch(batch))
             assert runner.router.status()["waiting_tickets"] == 600
-            assert not runner.router.engine.preview_undo(Undo("\udcff", ticket="\udcff"))["count"]
+            undo = Undo("\udcff", ticket="\udcff")
+            assert not runner.router.engine.views.preview_undo(undo)["count"]
             entries = runner.router.engine._parts.ledger.entries
             assert (len(entries.by_id), len(entries.packed)) == (0, 200)
 
@@ -126,7 +127,9 @@ def test_a_look_between_a_commit_and_its_release_counts_each_ticket_once(setting
         release = engine.release_entries
 
         def look_and_release():
-            seen.append((shown(engine), [engine.ticket(str(n)) for n in range(7)], shown(engine)))
+            seen.append(
+                (shown(engine), [engine.views.ticket(str(n)) for n in range(7)], shown(engine))
+            )
             release()
 
         monkeypatch.setattr(engine, "release_entries", look_and_release)

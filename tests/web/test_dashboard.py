@@ -44,7 +44,7 @@ def test_it_shows_traffic_and_precision(start, visit):
     page.get_by_role("link", name="Precision").click()
     expect(page.locator("#queues .queue")).to_have_text([q["name"] for q in router.queues()])
     expect(page.locator("#segments")).to_contain_text("channel=web")
-    measured = [period for period in router.engine.precision_history() if period["precision"]]
+    measured = [period for period in router.engine.views.precision_history() if period["precision"]]
     expect(page.locator("#trend rect")).to_have_count(len(measured))
     page.fill("#queue-search", "BILL")
     expect(page.locator("#queues .queue")).to_have_text(["billing"])

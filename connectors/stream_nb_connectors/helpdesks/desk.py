@@ -40,7 +40,7 @@ class Desk:
         return address_of(self.sole_project() or "", ticket_id.removeprefix(self._prefix))
 
     def is_routed_to(self, name: str) -> bool:
-        return self.service.router.engine.queue_named(name) is not None
+        return self.service.router.engine.views.queue_named(name) is not None
 
     def is_intake(self, project: str, queue: str) -> bool:
         """Whether the settings name this queue, which is spelled as the API does, as an intake."""

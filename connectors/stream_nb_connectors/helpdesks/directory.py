@@ -80,13 +80,15 @@ class Directory:
         if self._desk.vendor.queue_key and queue in names:
             return queue, names[queue]
         found = [pair for pair in names.items() if queue_key(pair[1]) == key]
-        renamed = [] if found else [p for p in names.items() if engine.queue_named(p[1]) == queue]
+        renamed = (
+            [] if found else [p for p in names.items() if engine.views.queue_named(p[1]) == queue]
+        )
         return found[0] if found else renamed[0] if len(renamed) == 1 else None
 
     def _tie(self, queue_id: str, name: str, old_name: str | None) -> None:
         """Make a queue's id and its name lead to one queue of the model, known by the name."""
         service = self._desk.service
-        by_id, by_name = map(service.router.engine.queue_named, (queue_id, name))
+        by_id, by_name = map(service.router.engine.views.queue_named, (queue_id, name))
         if by_id and by_name and by_id != by_name:
             if by_id != queue_id:
                 return  # A group has taken another's name. A merge could not be undone.

@@ -98,7 +98,7 @@ def _check_ledger(desk: Desk, job: Job) -> None:
         return
     if job.asked_at is not None:
         is_later = (read_time(ticket["labeled_at"], "labeled_at") or 0) > job.asked_at
-        queue = desk.service.router.engine.queue_named(job.queue or "")
+        queue = desk.service.router.engine.views.queue_named(job.queue or "")
         if ticket["label"] != queue and (is_later or is_undone(ticket, job.queue or "")):
             raise Needless("a person has chosen otherwise since")
         return
@@ -161,7 +161,7 @@ class Writer:
 
     def _move(self, key: str, job: Job, address: Address, ticket: Snapshot) -> None:
         desk, project = self._desk, address.project
-        chosen = desk.service.router.engine.queue_named(job.queue or "") or job.queue
+        chosen = desk.service.router.engine.views.queue_named(job.queue or "") or job.queue
         queue_id, name = self._directory.find(project, chosen or "")
         wanted = queue_key(queue_id if self._vendor.queue_key else name)
         is_there = wanted in map(queue_key, ticket.queues)

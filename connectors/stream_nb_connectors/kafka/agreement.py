@@ -59,7 +59,7 @@ class Agreement:
         replica.runner.forget_given()
         self.unshared = {}
         tell_of_changes(differences)
-        for unknown in replica.runner.router.engine.unknown_queues():
+        for unknown in replica.runner.router.engine.views.unknown_queues():
             log.warning(unknown)
 
     def _differences(self, mine: dict[str, str]) -> list[str]:

@@ -152,7 +152,7 @@ class Routing:
                 vectors += vector_records(self._session, partition[1], placed)
         with engine.lock:  # No queue is renamed in between.
             results = engine.answer(records, spot_checks=True)
-            self._outputs.follow_queues(engine.queue_named)
+            self._outputs.follow_queues(engine.views.queue_named)
         written = self._outputs.routed(results, answered) | {self._session.topics.vectors: vectors}
         self._commit(written, positions, membership)
         self._observe(results, time.monotonic() - read_at)
